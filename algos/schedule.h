@@ -1,0 +1,69 @@
+/* A collective as data.
+ *
+ * Blocks are cut into slices. Every host has one register for each slice, which starts with the
+ * host's own contribution if it has one, and is empty otherwise. A transfer reads the sender's
+ * registers and adds them to the receiver's, or replaces those. A receiver applies its transfers
+ * by `step`, and in the list's order within a step. When all is done, the registers of those who
+ * receive a block are the result.
+ *
+ * Steps order the adding; they are no barriers. A transfer waits only for the values it reads.
+ */
+#ifndef ALGOS_SCHEDULE_H
+#define ALGOS_SCHEDULE_H
+
+#include <stddef.h>
+
+#include "algos/collective.h"
+#include "base/error.h"
+
+enum { SLICE_SCALE = 1 << 24 };
+
+/* The share [begin, end) / SLICE_SCALE of a block. A block's slices tile it. */
+typedef struct {
+    uint32_t block, begin, end;
+} slice;
+
+/* `count` runs of `run` consecutive slices, whose starts lie `stride` apart. */
+typedef struct {
+    uint32_t first, run, count, stride;
+} slice_set;
+
+typedef enum { TRANSFER_COPY, TRANSFER_ADD } transfer_action;
+
+typedef struct {
+    uint32_t from, to; /* nodes */
+    slice_set slices;
+    transfer_action action; /* adding to an empty register copies */
+    uint32_t step;
+    uint32_t after; /* it reads what the sender holds after its steps below this; often `step` */
+    uint32_t first_via, via_count; /* the hosts between, which forward it unread */
+} transfer;
+
+/* Zeroed but for its task, it is empty. */
+typedef struct {
+    task task;
+    slice *slices;
+    uint32_t slice_count;
+    transfer *transfers;
+    size_t transfer_count;
+    uint32_t *vias;
+    size_t via_count;
+    size_t slice_capacity, transfer_capacity, via_capacity;
+} schedule;
+
+static inline slice_set one_slice(uint32_t index)
+{
+    return (slice_set){.first = index, .run = 1, .count = 1, .stride = 1};
+}
+
+void schedule_free(schedule *s);
+
+/* Appends `count` slices that tile `block` in proportion to `weights` (NULL: equally). */
+fc_status schedule_cut(schedule *s, uint32_t block, const double *weights, uint32_t count,
+                       fc_error *error);
+
+/* Appends `move`, and sets its `first_via` and `via_count` to a copy of `vias`. */
+fc_status schedule_add(schedule *s, transfer move, const uint32_t *vias, uint32_t via_count,
+                       fc_error *error);
+
+#endif

@@ -1,0 +1,21 @@
+/* The subcommands. Each takes its own arguments, its name first, and returns the exit status. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "base/error.h"
+
+enum { EXIT_USAGE = 2 };
+
+int command_agent(int argc, char **argv);
+int command_bench(int argc, char **argv);
+int command_init(int argc, char **argv);
+int command_keygen(int argc, char **argv);
+int command_plan(int argc, char **argv);
+int command_run(int argc, char **argv);
+
+/* Prints "fedcomm: ..." on standard error, and returns EXIT_FAILURE. */
+int complain(const char *format, ...) FC_PRINTF(1, 2);
+/* The same with a pointer to the command's --help, and returns EXIT_USAGE. */
+int complain_of_usage(const char *command, const char *format, ...) FC_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,138 @@
+/* fedcomm: encrypted, topology-aware collectives. docs/api.md is the manual.
+ *
+ * Every worker makes the same calls in the same order. Any thread may call; a forked child may
+ * not. A function that fails returns a status and leaves a sentence for fedcomm_last_error().
+ */
+#ifndef FEDCOMM_H
+#define FEDCOMM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FEDCOMM_API __attribute__((visibility("default")))
+
+typedef struct fedcomm fedcomm_t;
+typedef struct fedcomm_request fedcomm_request;
+
+typedef enum {
+    FEDCOMM_OK = 0,
+    FEDCOMM_PENDING = 1,         /* fedcomm_test only: the call is still running */
+    FEDCOMM_ERROR_INVALID = 2,   /* a bad argument */
+    FEDCOMM_ERROR_CONFIG = 3,    /* the overlay, the key file or a setting */
+    FEDCOMM_ERROR_MEMORY = 4,    /* an allocation failed */
+    FEDCOMM_ERROR_SYSTEM = 5,    /* the operating system refused something */
+    FEDCOMM_ERROR_TIMEOUT = 6,   /* a deadline passed, here or at a peer */
+    FEDCOMM_ERROR_CANCELLED = 7, /* here or at a peer */
+    FEDCOMM_ERROR_PEER_LOST = 8, /* a peer died, went silent or left */
+    FEDCOMM_ERROR_MISMATCH = 9,  /* peers disagree on the call, the overlay or the version */
+    FEDCOMM_ERROR_SECURITY = 10, /* a wrong key, or a frame changed on its way */
+    FEDCOMM_ERROR_PROTOCOL = 11  /* a peer sent what no peer should */
+} fedcomm_status;
+
+typedef enum {
+    FEDCOMM_F16 = 0,
+    FEDCOMM_BF16 = 1,
+    FEDCOMM_F32 = 2,
+    FEDCOMM_F64 = 3,
+    FEDCOMM_I8 = 4,
+    FEDCOMM_U8 = 5,
+    FEDCOMM_I32 = 6,
+    FEDCOMM_I64 = 7
+} fedcomm_type;
+
+typedef enum {
+    FEDCOMM_SUM = 0,
+    FEDCOMM_MEAN = 1,
+    FEDCOMM_PRODUCT = 2,
+    FEDCOMM_MIN = 3,
+    FEDCOMM_MAX = 4
+} fedcomm_op;
+
+/* Structs start with their size, so that they can grow: `fedcomm_config c = {sizeof c};`. */
+
+/* A field left at zero comes from its variable, and failing that from its default. */
+typedef struct {
+    size_t size;
+    const char *overlay; /* FEDCOMM_OVERLAY: a path */
+    const char *key;     /* FEDCOMM_KEY: a path; it says which node this is */
+    double
+        connect_timeout;  /* FEDCOMM_CONNECT_TIMEOUT: seconds to wait for the next peer to start */
+    double peer_timeout;  /* FEDCOMM_PEER_TIMEOUT: seconds of silence until a peer is lost */
+    double stall_timeout; /* FEDCOMM_STALL_TIMEOUT: seconds that a call may make no progress */
+    uint64_t window;      /* FEDCOMM_WINDOW: bytes that one call may hold in transit here */
+} fedcomm_config;
+
+/* Filled when a call succeeds. */
+typedef struct {
+    size_t size;
+    uint8_t *contributed; /* yours, or NULL: fedcomm_size() bytes, set to 1 for each rank counted */
+    int contributors;     /* how many ranks were counted */
+    const char *algorithm; /* the one that ran; never freed */
+} fedcomm_report;
+
+typedef struct {
+    size_t size;
+    const char *algorithm;  /* NULL: FEDCOMM_ALGO, or else "auto" */
+    double deadline;        /* seconds from the start of the call; 0 for none */
+    fedcomm_report *report; /* or NULL; must live until the call has ended */
+} fedcomm_options;
+
+/* Returns when every node of the overlay is connected. `config` may be NULL. */
+FEDCOMM_API fedcomm_status fedcomm_open(fedcomm_t **comm, const fedcomm_config *config);
+
+/* Delivers what peers are owed, tells them that this worker left, and frees the communicator and
+ * its requests; calls still running are abandoned. Takes NULL. */
+FEDCOMM_API fedcomm_status fedcomm_close(fedcomm_t *comm);
+
+/* -1 for NULL. */
+FEDCOMM_API int fedcomm_rank(const fedcomm_t *comm);
+FEDCOMM_API int fedcomm_size(const fedcomm_t *comm);
+
+/* In every collective `send` may be `recv`, but the two may not overlap otherwise, and `options`
+ * may be NULL. After an error `recv` is undefined. */
+
+/* Every worker gets the same bits. */
+FEDCOMM_API fedcomm_status fedcomm_allreduce(fedcomm_t *comm, const void *send, void *recv,
+                                             uint64_t count, fedcomm_type type, fedcomm_op op,
+                                             const fedcomm_options *options);
+
+/* Block j of rank i's `send` becomes block i of rank j's `recv`. */
+FEDCOMM_API fedcomm_status fedcomm_alltoall(fedcomm_t *comm, const void *send, void *recv,
+                                            uint64_t count_per_rank, fedcomm_type type,
+                                            const fedcomm_options *options);
+
+/* The same, but they return at once, and the call runs in the background. Leave its buffers alone
+ * until it has ended, and pass each request to fedcomm_wait exactly once. */
+FEDCOMM_API fedcomm_status fedcomm_iallreduce(fedcomm_t *comm, const void *send, void *recv,
+                                              uint64_t count, fedcomm_type type, fedcomm_op op,
+                                              fedcomm_request **request,
+                                              const fedcomm_options *options);
+FEDCOMM_API fedcomm_status fedcomm_ialltoall(fedcomm_t *comm, const void *send, void *recv,
+                                             uint64_t count_per_rank, fedcomm_type type,
+                                             fedcomm_request **request,
+                                             const fedcomm_options *options);
+
+/* Waits up to `seconds`, which may be 0. Returns the call's status, or FEDCOMM_PENDING. */
+FEDCOMM_API fedcomm_status fedcomm_test(fedcomm_request *request, double seconds);
+
+/* Waits for the call to end, frees the request, and returns the call's status. */
+FEDCOMM_API fedcomm_status fedcomm_wait(fedcomm_request *request);
+
+/* Ends the call on every worker that has not finished it. Later calls are not affected. */
+FEDCOMM_API fedcomm_status fedcomm_cancel(fedcomm_request *request);
+
+/* The latest failure on this thread, or "". */
+FEDCOMM_API const char *fedcomm_last_error(void);
+
+/* "major.minor.patch" */
+FEDCOMM_API const char *fedcomm_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

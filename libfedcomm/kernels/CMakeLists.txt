@@ -1,0 +1,1 @@
+fedcomm_layer(fc_kernels USES fc_base)

@@ -1,0 +1,1 @@
+fedcomm_layer(fc_security USES fc_base PkgConfig::sodium)

@@ -1,0 +1,30 @@
+/* A node's X25519 key, and the file that holds it. */
+#ifndef SECURITY_KEYS_H
+#define SECURITY_KEYS_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum { KEY_BYTES = 32 };
+
+typedef struct {
+    uint8_t secret[KEY_BYTES], public_key[KEY_BYTES];
+} key_pair;
+
+typedef struct {
+    char text[45];
+} key_text;
+
+/* Call before anything else in this folder; any number of times, from any thread. */
+fc_status security_init(fc_error *error);
+
+void key_generate(key_pair *out);
+key_text key_to_base64(const uint8_t key[KEY_BYTES]);
+
+/* Creates a file that only its owner can read. Never replaces one. */
+fc_status key_file_write(const char *path, const key_pair *key, fc_error *error);
+/* Refuses a file that others can read or write. */
+fc_status key_file_read(const char *path, key_pair *out, fc_error *error);
+
+#endif

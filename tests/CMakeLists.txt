@@ -1,0 +1,27 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+set(FEDCOMM_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
+    "Public data and networks; tests that need them skip where they are absent")
+
+# Each test_*.c of the current folder is one cmocka program; its other C files are shared helpers.
+function(fedcomm_tests)
+  cmake_parse_arguments(PARSE_ARGV 0 tests "" "" "USES;LABELS")
+  file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+  file(GLOB helpers CONFIGURE_DEPENDS *.c)
+  list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  foreach(source ${programs})
+    cmake_path(GET source STEM stem)
+    string(REPLACE test_ ${folder}_ name ${stem})
+    add_executable(${name} ${source} ${helpers})
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support)
+    target_compile_definitions(${name} PRIVATE SHARED_DIR="${FEDCOMM_SHARED_DIR}")
+    target_link_libraries(${name} PRIVATE PkgConfig::cmocka ${tests_USES})
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS "${tests_LABELS}")
+  endforeach()
+endfunction()
+
+foreach(folder base topology algos kernels security)
+  add_subdirectory(${folder})
+endforeach()

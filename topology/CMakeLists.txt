@@ -1,0 +1,1 @@
+fedcomm_layer(fc_topology USES fc_base PkgConfig::yaml PkgConfig::sodium)

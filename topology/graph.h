@@ -1,0 +1,75 @@
+/* An overlay: nodes, and the directed links between them. */
+#ifndef TOPOLOGY_GRAPH_H
+#define TOPOLOGY_GRAPH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define NO_NODE UINT32_MAX
+#define GRAPH_DEFAULT_BANDWIDTH 125e6 /* 1Gbit, for a link that states no rate */
+
+enum { GRAPH_KEY_BYTES = 32, GRAPH_DIGEST_BYTES = 32, GRAPH_MAX_NODES = 16384 };
+
+typedef enum { ROLE_WORKER, ROLE_AGGREGATOR, ROLE_RELAY, ROLE_SWITCH } node_role;
+
+typedef struct {
+    char *host; /* a name, or an IP address without brackets */
+    uint16_t port;
+} graph_address;
+
+typedef struct {
+    char *name;
+    node_role role;
+    uint32_t rank;    /* place among the workers, or NO_NODE */
+    double bandwidth; /* bytes a second, a cap on each direction; 0 for none */
+    graph_address *addresses;
+    size_t address_count;
+    bool has_key;
+    uint8_t key[GRAPH_KEY_BYTES];
+    uint32_t line; /* in the overlay file, or 0 */
+} graph_node;
+
+/* One direction. Parallel links are rails. */
+typedef struct {
+    uint32_t from, to;
+    double bandwidth; /* bytes a second; 0 if not stated */
+    double latency;   /* seconds, one way */
+    uint32_t line;
+} graph_link;
+
+/* Zeroed, it is empty. With no links it is a full mesh, whose links are not stored. */
+typedef struct {
+    graph_node *nodes;
+    uint32_t node_count;
+    graph_link *links;
+    size_t link_count;
+    uint32_t *workers; /* the node of each rank */
+    uint32_t worker_count;
+    size_t node_capacity, link_capacity, worker_capacity;
+} graph;
+
+void graph_free(graph *g);
+
+/* The new node is the last. These check nothing that needs the whole graph. */
+fc_status graph_add_node(graph *g, const char *name, node_role role, fc_error *error);
+fc_status graph_add_address(graph *g, uint32_t node, const char *host, uint16_t port,
+                            fc_error *error);
+fc_status graph_add_link(graph *g, graph_link link, fc_error *error);
+/* A link and its reverse. */
+fc_status graph_join(graph *g, uint32_t a, uint32_t b, double bandwidth, double latency,
+                     fc_error *error);
+
+/* NO_NODE if there is none. */
+uint32_t graph_find_name(const graph *g, const char *name);
+uint32_t graph_find_key(const graph *g, const uint8_t key[GRAPH_KEY_BYTES]);
+
+const char *role_name(node_role role);
+
+/* A hash of all that peers must agree on. The file's layout is left out, and so is the text of
+ * addresses, which may differ with where a site stands. */
+void graph_digest(const graph *g, uint8_t digest[GRAPH_DIGEST_BYTES]);
+
+#endif

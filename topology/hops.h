@@ -1,0 +1,59 @@
+/* Which hosts may connect, and what a byte between them uses.
+ *
+ * A host is a node that is no switch. A hop joins two hosts that a link, or a path through
+ * switches alone, joins, and of which one can dial the other. Its traffic spreads evenly over the
+ * fewest-link paths. Every hop has its reverse.
+ */
+#ifndef TOPOLOGY_HOPS_H
+#define TOPOLOGY_HOPS_H
+
+#include "topology/graph.h"
+
+#define NO_HOP UINT32_MAX
+
+typedef enum { RESOURCE_LINK, RESOURCE_NODE_OUT, RESOURCE_NODE_IN } resource_kind;
+
+/* Something that traffic shares: one direction of a link (its rails added up), or of a cap. */
+typedef struct {
+    resource_kind kind;
+    uint32_t from, to; /* equal for a node's cap */
+    double capacity;   /* bytes a second */
+} resource;
+
+typedef struct {
+    uint32_t resource;
+    float share; /* of each byte */
+} resource_use;
+
+typedef struct {
+    uint32_t from, to;
+    uint32_t paths; /* equal paths, rails counted; saturates */
+    uint32_t use_count;
+    size_t first_use;
+    double latency;   /* seconds, on the slowest of the paths */
+    double bandwidth; /* bytes a second, with the network to itself */
+} hop;
+
+typedef struct {
+    const graph *graph; /* borrowed */
+    resource *resources;
+    uint32_t resource_count;
+    hop *hops; /* ordered by `from`, then `to` */
+    uint32_t hop_count;
+    uint32_t *first_hop; /* node n's hops are [first_hop[n], first_hop[n + 1]) */
+    resource_use *uses;
+} network;
+
+fc_status network_build(const graph *g, network *out, fc_error *error);
+void network_free(network *net);
+uint32_t network_find_hop(const network *net, uint32_t from, uint32_t to); /* or NO_HOP */
+
+/* One host's hops, ordered by `to` and with no uses, without building the whole network.
+ * The caller frees `*hops`. */
+fc_status hops_of_node(const graph *g, uint32_t node, hop **hops, uint32_t *count, fc_error *error);
+
+/* The fewest-hop tree from `root`, the same on every machine: parent[n] is the host before n on
+ * the way from the root, and NO_NODE for the root, for switches and for hosts out of reach. */
+fc_status hops_tree(const graph *g, uint32_t root, uint32_t *parent, fc_error *error);
+
+#endif

@@ -1,0 +1,21 @@
+/* The overlay file. docs/overlay.md describes the format. */
+#ifndef TOPOLOGY_OVERLAY_H
+#define TOPOLOGY_OVERLAY_H
+
+#include <stdio.h>
+
+#include "topology/graph.h"
+
+/* Read and validate. A mistake is FC_CONFIG, as "FILE:LINE: what is wrong; what to do", and
+ * leaves `out` empty. `source` names the text in messages. */
+fc_status overlay_read(const char *path, graph *out, fc_error *error);
+fc_status overlay_parse(const char *text, size_t length, const char *source, graph *out,
+                        fc_error *error);
+
+/* What running needs beyond planning: a key on every node but the switches, and addresses. */
+fc_status overlay_check_runnable(const graph *g, const char *source, fc_error *error);
+
+/* Reading the text back gives the same graph. */
+fc_status overlay_write(const graph *g, FILE *file, fc_error *error);
+
+#endif
