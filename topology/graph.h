@@ -66,6 +66,10 @@ fc_status graph_join(graph *g, uint32_t a, uint32_t b, double bandwidth, double 
 uint32_t graph_find_name(const graph *g, const char *name);
 uint32_t graph_find_key(const graph *g, const uint8_t key[GRAPH_KEY_BYTES]);
 
+/* Once any node has an address, two nodes that have none cannot connect. */
+bool graph_has_addresses(const graph *g);
+void graph_clear_addresses(graph *g, uint32_t node);
+
 const char *role_name(node_role role);
 
 /* A hash of all that peers must agree on. The file's layout is left out, and so is the text of

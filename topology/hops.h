@@ -11,9 +11,13 @@
 
 #define NO_HOP UINT32_MAX
 
+/* network_build refuses more. The first is a full mesh of 4,096 hosts. */
+enum { NETWORK_MAX_HOPS = 1 << 24, NETWORK_MAX_USES = 1 << 28 };
+
 typedef enum { RESOURCE_LINK, RESOURCE_NODE_OUT, RESOURCE_NODE_IN } resource_kind;
 
-/* Something that traffic shares: one direction of a link (its rails added up), or of a cap. */
+/* Something that traffic shares: one direction of a link (its rails added up), or of a cap.
+ * A switch sends all that it receives, so its cap is one RESOURCE_NODE_OUT. */
 typedef struct {
     resource_kind kind;
     uint32_t from, to; /* equal for a node's cap */

@@ -1,0 +1,174 @@
+#include "topology/graph.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+
+void graph_clear_addresses(graph *g, uint32_t node)
+{
+    graph_node *n = &g->nodes[node];
+    for (size_t i = 0; i < n->address_count; i++)
+        free(n->addresses[i].host);
+    free(n->addresses);
+    n->addresses = NULL;
+    n->address_count = 0;
+}
+
+void graph_free(graph *g)
+{
+    for (uint32_t n = 0; n < g->node_count; n++) {
+        graph_clear_addresses(g, n);
+        free(g->nodes[n].name);
+    }
+    free(g->nodes);
+    free(g->links);
+    free(g->workers);
+    *g = (graph){0};
+}
+
+fc_status graph_add_node(graph *g, const char *name, node_role role, fc_error *error)
+{
+    if (g->node_count == GRAPH_MAX_NODES)
+        return fc_fail(error, FC_INVALID, "an overlay holds at most %d nodes", GRAPH_MAX_NODES);
+    if (!FC_RESERVE(g->nodes, g->node_capacity, (size_t)g->node_count + 1) ||
+        !FC_RESERVE(g->workers, g->worker_capacity, (size_t)g->worker_count + 1))
+        return fc_out_of_memory(error);
+    graph_node node = {.name = strdup(name), .role = role, .rank = NO_NODE};
+    if (!node.name)
+        return fc_out_of_memory(error);
+    if (role == ROLE_WORKER) {
+        node.rank = g->worker_count;
+        g->workers[g->worker_count++] = g->node_count;
+    }
+    g->nodes[g->node_count++] = node;
+    return FC_OK;
+}
+
+fc_status graph_add_address(graph *g, uint32_t node, const char *host, uint16_t port,
+                            fc_error *error)
+{
+    if (node >= g->node_count)
+        return fc_fail(error, FC_INVALID, "there is no node %u to give an address", node);
+    graph_node *n = &g->nodes[node];
+    graph_address *addresses = realloc(n->addresses, (n->address_count + 1) * sizeof *addresses);
+    if (!addresses)
+        return fc_out_of_memory(error);
+    n->addresses = addresses;
+    addresses[n->address_count] = (graph_address){.host = strdup(host), .port = port};
+    if (!addresses[n->address_count].host)
+        return fc_out_of_memory(error);
+    n->address_count++;
+    return FC_OK;
+}
+
+fc_status graph_add_link(graph *g, graph_link link, fc_error *error)
+{
+    if (link.from >= g->node_count || link.to >= g->node_count || link.from == link.to)
+        return fc_fail(error, FC_INVALID, "a link joins two different nodes, not %u and %u of %u",
+                       link.from, link.to, g->node_count);
+    if (!FC_RESERVE(g->links, g->link_capacity, g->link_count + 1))
+        return fc_out_of_memory(error);
+    g->links[g->link_count++] = link;
+    return FC_OK;
+}
+
+fc_status graph_join(graph *g, uint32_t a, uint32_t b, double bandwidth, double latency,
+                     fc_error *error)
+{
+    /* Room for both first, so that a failure leaves no link without its reverse. */
+    if (!FC_RESERVE(g->links, g->link_capacity, g->link_count + 2))
+        return fc_out_of_memory(error);
+    graph_link link = {.from = a, .to = b, .bandwidth = bandwidth, .latency = latency};
+    fc_status status = graph_add_link(g, link, error);
+    if (status != FC_OK)
+        return status;
+    link.from = b;
+    link.to = a;
+    return graph_add_link(g, link, error);
+}
+
+uint32_t graph_find_name(const graph *g, const char *name)
+{
+    for (uint32_t n = 0; n < g->node_count; n++)
+        if (strcmp(g->nodes[n].name, name) == 0)
+            return n;
+    return NO_NODE;
+}
+
+uint32_t graph_find_key(const graph *g, const uint8_t key[GRAPH_KEY_BYTES])
+{
+    for (uint32_t n = 0; n < g->node_count; n++)
+        if (g->nodes[n].has_key && memcmp(g->nodes[n].key, key, GRAPH_KEY_BYTES) == 0)
+            return n;
+    return NO_NODE;
+}
+
+bool graph_has_addresses(const graph *g)
+{
+    for (uint32_t n = 0; n < g->node_count; n++)
+        if (g->nodes[n].address_count > 0)
+            return true;
+    return false;
+}
+
+const char *role_name(node_role role)
+{
+    static const char *const names[] = {"worker", "aggregator", "relay", "switch"};
+    return names[role];
+}
+
+static void hash_integer(crypto_generichash_state *state, uint64_t value)
+{
+    uint8_t bytes[8];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)(value >> 8 * i);
+    crypto_generichash_update(state, bytes, sizeof bytes);
+}
+
+static void hash_real(crypto_generichash_state *state, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    hash_integer(state, bits);
+}
+
+static void hash_node(crypto_generichash_state *state, const graph_node *node)
+{
+    crypto_generichash_update(state, (const uint8_t *)node->name, strlen(node->name) + 1);
+    hash_integer(state, node->role);
+    hash_real(state, node->bandwidth);
+    hash_integer(state, node->address_count > 0);
+    hash_integer(state, node->has_key);
+    if (node->has_key)
+        crypto_generichash_update(state, node->key, GRAPH_KEY_BYTES);
+}
+
+/* A sum, because the order of the links is layout. */
+static void add_link_hash(uint8_t sum[GRAPH_DIGEST_BYTES], const graph_link *link)
+{
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, GRAPH_DIGEST_BYTES);
+    hash_integer(&state, (uint64_t)link->from << 32 | link->to);
+    hash_real(&state, link->bandwidth);
+    hash_real(&state, link->latency);
+    uint8_t hash[GRAPH_DIGEST_BYTES];
+    crypto_generichash_final(&state, hash, sizeof hash);
+    sodium_add(sum, hash, sizeof hash);
+}
+
+void graph_digest(const graph *g, uint8_t digest[GRAPH_DIGEST_BYTES])
+{
+    uint8_t links[GRAPH_DIGEST_BYTES] = {0};
+    for (size_t i = 0; i < g->link_count; i++)
+        add_link_hash(links, &g->links[i]);
+
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, GRAPH_DIGEST_BYTES);
+    hash_integer(&state, g->node_count);
+    for (uint32_t n = 0; n < g->node_count; n++)
+        hash_node(&state, &g->nodes[n]);
+    crypto_generichash_update(&state, links, sizeof links);
+    crypto_generichash_final(&state, digest, GRAPH_DIGEST_BYTES);
+}
