@@ -20,4 +20,8 @@ unit_text format_rate(double bytes_per_second); /* 100Mbit */
 unit_text format_duration(double seconds);      /* 12ms */
 unit_text format_size(uint64_t bytes);          /* 64MiB */
 
+/* For files: the fewest digits that parse back to the very same value. */
+unit_text format_rate_exactly(double bytes_per_second);
+unit_text format_duration_exactly(double seconds);
+
 #endif
