@@ -17,5 +17,8 @@ int command_run(int argc, char **argv);
 int complain(const char *format, ...) FC_PRINTF(1, 2);
 /* The same with a pointer to the command's --help, and returns EXIT_USAGE. */
 int complain_of_usage(const char *command, const char *format, ...) FC_PRINTF(2, 3);
+/* The same for the ':' or '?' that getopt_long returned, its short options starting with ':'. */
+struct option;
+int complain_of_option(int result, char **argv, const struct option *options);
 
 #endif

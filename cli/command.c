@@ -1,0 +1,57 @@
+#include "cli/command.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/suggest.h"
+
+/* One write, so that the lines of processes that share a terminal do not mix. */
+static void say(const char *command, const char *format, va_list arguments) FC_PRINTF(2, 0);
+static void say(const char *command, const char *format, va_list arguments)
+{
+    char text[4 * FC_ERROR_TEXT];
+    vsnprintf(text, sizeof text, format, arguments);
+    if (command)
+        fprintf(stderr, "fedcomm: %s\nTry 'fedcomm %s%s--help'.\n", text, command,
+                *command ? " " : "");
+    else
+        fprintf(stderr, "fedcomm: %s\n", text);
+}
+
+int complain(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(NULL, format, arguments);
+    va_end(arguments);
+    return EXIT_FAILURE;
+}
+
+int complain_of_usage(const char *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(command, format, arguments);
+    va_end(arguments);
+    return EXIT_USAGE;
+}
+
+int complain_of_option(int result, char **argv, const struct option *options)
+{
+    const char *given = argv[optind - 1];
+    if (result == ':')
+        return complain_of_usage(argv[0], "%s needs a value", given);
+    if (strncmp(given, "--", 2) != 0)
+        return complain_of_usage(argv[0], "unknown option '-%c'", optopt);
+
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(given + 2, "="), given + 2);
+    suggestion close = {.word = name};
+    for (; options->name; options++)
+        suggestion_offer(&close, options->name);
+    if (!close.best)
+        return complain_of_usage(argv[0], "unknown option '%s'", given);
+    return complain_of_usage(argv[0], "unknown option '%s'; did you mean --%s?", given, close.best);
+}

@@ -1,0 +1,81 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/suggest.h"
+#include "cli/command.h"
+
+static const struct {
+    const char *name, *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"run", "run a program as every worker of an overlay, on this machine", command_run},
+    {"plan", "plan a collective on an overlay, check it and explain it", command_plan},
+    {"bench", "as a worker: time and check a collective over a range of sizes", command_bench},
+    {"init", "make the keys and the overlay file of a whole fleet", command_init},
+    {"keygen", "make one site's key and print its public half", command_keygen},
+    {"agent", "run a relay or an aggregator", command_agent},
+};
+
+static void print_help(FILE *file)
+{
+    fputs("Encrypted collectives that follow the network's topology.\n\n"
+          "usage: fedcomm COMMAND [ARGUMENT...]\n"
+          "       fedcomm COMMAND --help\n"
+          "       fedcomm --version\n\n"
+          "commands:\n",
+          file);
+    for (size_t i = 0; i < FC_COUNT(commands); i++)
+        fprintf(file, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("\nexamples:\n"
+          "  fedcomm run -n 4 -- fedcomm bench allreduce\n"
+          "  fedcomm plan allreduce examples/five-sites.yaml\n"
+          "  fedcomm init sites.yaml --dir fleet\n",
+          file);
+}
+
+static int run_command(int argc, char **argv)
+{
+    suggestion close = {.word = argv[0]};
+    for (size_t i = 0; i < FC_COUNT(commands); i++) {
+        if (strcmp(argv[0], commands[i].name) == 0)
+            return commands[i].run(argc, argv);
+        suggestion_offer(&close, commands[i].name);
+    }
+    suggestion_offer(&close, "--help");
+    suggestion_offer(&close, "--version");
+    const char *kind = argv[0][0] == '-' ? "option" : "command";
+    if (!close.best)
+        return complain_of_usage("", "unknown %s '%s'", kind, argv[0]);
+    return complain_of_usage("", "unknown %s '%s'; did you mean '%s'?", kind, argv[0], close.best);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "help") == 0 && argc > 2)
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
+    if (strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
+        strcmp(argv[1], "-h") == 0) {
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("fedcomm " FEDCOMM_VERSION_TEXT);
+        return EXIT_SUCCESS;
+    }
+    return run_command(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_SUCCESS)
+        return complain("cannot write to standard output: %s", strerror(errno));
+    return status;
+}
