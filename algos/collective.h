@@ -8,13 +8,18 @@
 /* The values travel on the wire. */
 typedef enum { COLLECTIVE_ALLREDUCE, COLLECTIVE_ALLTOALL, COLLECTIVE_COUNT } collective;
 
-/* All-reduce has one block. In all-to-all, block i * ranks + j goes from rank i to rank j. */
+/* All-reduce has one block. In all-to-all, block i * ranks + j goes from rank i to rank j, and
+ * takes part only if i contributes and j receives. */
 typedef struct {
     collective kind;
     uint32_t ranks;
     const bool *contributes; /* for each rank, borrowed; NULL for all */
     const bool *receives;    /* the same */
 } task;
+
+typedef struct {
+    uint32_t begin, end;
+} rank_range;
 
 const char *collective_name(collective kind);
 bool collective_from_name(const char *name, collective *kind);
@@ -25,6 +30,9 @@ uint32_t collective_buffer_blocks(collective kind, uint32_t ranks);
 uint32_t task_block_count(const task *t);
 bool task_contributes(const task *t, uint32_t rank, uint32_t block);
 bool task_receives(const task *t, uint32_t rank, uint32_t block);
+/* The only ranks for which the two above can hold. */
+rank_range task_possible_contributors(const task *t, uint32_t block);
+rank_range task_possible_receivers(const task *t, uint32_t block);
 /* Where a block lies in its contributor's send buffer, and in its receiver's recv buffer. */
 uint32_t task_send_position(const task *t, uint32_t block);
 uint32_t task_recv_position(const task *t, uint32_t block);

@@ -18,7 +18,8 @@
 
 enum { SLICE_SCALE = 1 << 24 };
 
-/* The share [begin, end) / SLICE_SCALE of a block. A block's slices tile it. */
+/* The share [begin, end) / SLICE_SCALE of a block, never empty. A block's slices tile it; one that
+ * nobody receives needs none. */
 typedef struct {
     uint32_t block, begin, end;
 } slice;
@@ -56,6 +57,28 @@ static inline slice_set one_slice(uint32_t index)
     return (slice_set){.first = index, .run = 1, .count = 1, .stride = 1};
 }
 
+static inline uint32_t slice_set_size(slice_set set)
+{
+    return set.run * set.count;
+}
+
+static inline uint32_t slice_set_member(slice_set set, uint32_t i)
+{
+    return set.first + i / set.run * set.stride + i % set.run;
+}
+
+/* The hosts on a transfer's path: its sender at 0, and its receiver at via_count + 1. */
+static inline uint32_t transfer_host(const schedule *s, const transfer *move, uint32_t i)
+{
+    if (i == 0)
+        return move->from;
+    return i <= move->via_count ? s->vias[move->first_via + i - 1] : move->to;
+}
+
+/* Orders slices by block, then by place in it; for qsort. */
+int slice_compare(const void *a, const void *b);
+
+/* Leaves `s` empty, with its task. */
 void schedule_free(schedule *s);
 
 /* Appends `count` slices that tile `block` in proportion to `weights` (NULL: equally). */
