@@ -1,0 +1,211 @@
+#include "algos/part.h"
+
+#include <stdlib.h>
+
+#include "algos/cost.h"
+#include "algos/dataflow.h"
+#include "base/array.h"
+
+typedef struct {
+    size_t streams, operands, sends; /* the capacities of a part's arrays */
+    uint32_t input;                  /* the input stream of the current slice, or NO_STREAM */
+    bool contributes;
+} node_state;
+
+typedef enum {
+    FATE_UNREAD,
+    FATE_FOLDED, /* a sum that only the next add reads: its operands join that sum */
+    FATE_STREAM,
+} value_fate;
+
+typedef struct {
+    value_fate fate;
+    uint32_t stream;
+} value_state;
+
+typedef struct {
+    const schedule *s;
+    part *parts;
+    node_state *nodes;
+    value_state *values;
+    size_t value_capacity;
+    plan_shape shape;
+} compiler;
+
+void part_free(part *p)
+{
+    free(p->streams);
+    free(p->operands);
+    free(p->sends);
+    *p = (part){0};
+}
+
+/* Readers come after what they read, so one pass from the end settles everything. */
+static void decide_fates(const dataflow *flow, value_state *states)
+{
+    for (uint32_t v = 0; v < flow->value_count; v++) {
+        bool kept = flow->values[v].result || flow->values[v].kind == VALUE_ARRIVAL;
+        states[v] = (value_state){.fate = kept ? FATE_STREAM : FATE_UNREAD, .stream = NO_STREAM};
+    }
+    for (uint32_t v = flow->value_count; v-- > flow->contributors;) {
+        const dataflow_value *reader = &flow->values[v];
+        if (states[v].fate == FATE_UNREAD || states[reader->source].fate == FATE_STREAM)
+            continue;
+        bool folds = reader->kind == VALUE_SUM && flow->values[reader->source].kind == VALUE_SUM;
+        states[reader->source].fate = folds ? FATE_FOLDED : FATE_STREAM;
+    }
+}
+
+static part_stream describe(const compiler *c, const dataflow *flow, uint32_t v, stream_kind kind)
+{
+    uint32_t contributions = flow->values[v].contributions;
+    return (part_stream){.kind = kind,
+                         .slice = c->s->slices[flow->slice],
+                         .partial = contributions > 1 && contributions < flow->contributors,
+                         .own_input = NO_STREAM,
+                         .neighbour = NO_NODE,
+                         .neighbour_send = NO_STREAM,
+                         .origin = NO_NODE};
+}
+
+static bool append_stream(compiler *c, uint32_t node, part_stream stream)
+{
+    part *p = &c->parts[node];
+    if (!FC_RESERVE(p->streams, c->nodes[node].streams, (size_t)p->stream_count + 1))
+        return false;
+    p->streams[p->stream_count++] = stream;
+    return true;
+}
+
+static bool append_send(compiler *c, uint32_t node, part_send send)
+{
+    part *p = &c->parts[node];
+    if (!FC_RESERVE(p->sends, c->nodes[node].sends, (size_t)p->send_count + 1))
+        return false;
+    p->sends[p->send_count++] = send;
+    return true;
+}
+
+static bool compile_input(compiler *c, const dataflow *flow, uint32_t v)
+{
+    uint32_t node = flow->values[v].node;
+    c->nodes[node].input = c->parts[node].stream_count;
+    return append_stream(c, node, describe(c, flow, v, STREAM_INPUT));
+}
+
+static bool compile_arrival(compiler *c, const dataflow *flow, uint32_t v)
+{
+    const dataflow_value *arrival = &flow->values[v];
+    const transfer *move = arrival->move;
+    part_send send = {.stream = c->values[arrival->source].stream,
+                      .destination = move->to,
+                      .destination_stream = c->parts[move->to].stream_count,
+                      .depth = flow->values[arrival->source].depth};
+    for (uint32_t i = 0; i <= move->via_count; i++) {
+        part_stream stream =
+            describe(c, flow, v, i < move->via_count ? STREAM_FORWARD : STREAM_RECEIVE);
+        stream.neighbour = transfer_host(c->s, move, i);
+        stream.neighbour_send = c->parts[stream.neighbour].send_count;
+        stream.origin = move->from;
+        send.neighbour = transfer_host(c->s, move, i + 1);
+        send.neighbour_stream = c->parts[send.neighbour].stream_count;
+        if (!append_send(c, stream.neighbour, send) || !append_stream(c, send.neighbour, stream))
+            return false;
+        send.stream = send.neighbour_stream;
+        send.depth++;
+    }
+    return true;
+}
+
+static bool compile_sum(compiler *c, const dataflow *flow, uint32_t v)
+{
+    uint32_t node = flow->values[v].node;
+    part *p = &c->parts[node];
+    part_stream sum = describe(c, flow, v, STREAM_SUM);
+    sum.first_operand = p->operand_count;
+    sum.operand_count = 2;
+    for (uint32_t at = flow->values[v].source; c->values[at].fate == FATE_FOLDED;
+         at = flow->values[at].source)
+        sum.operand_count++;
+    if (!FC_RESERVE(p->operands, c->nodes[node].operands,
+                    (size_t)p->operand_count + sum.operand_count))
+        return false;
+    p->operand_count += sum.operand_count;
+
+    uint32_t at = v;
+    for (uint32_t i = sum.operand_count - 1; i > 0; i--, at = flow->values[at].source)
+        p->operands[sum.first_operand + i] = c->values[flow->values[at].addend].stream;
+    p->operands[sum.first_operand] = c->values[at].stream;
+    return append_stream(c, node, sum);
+}
+
+static bool compile_value(compiler *c, const dataflow *flow, uint32_t v)
+{
+    const dataflow_value *value = &flow->values[v];
+    bool compiled = value->kind == VALUE_INPUT     ? compile_input(c, flow, v)
+                    : value->kind == VALUE_ARRIVAL ? compile_arrival(c, flow, v)
+                                                   : compile_sum(c, flow, v);
+    if (!compiled)
+        return false;
+    part *p = &c->parts[value->node];
+    c->values[v].stream = p->stream_count - 1;
+    if (value->result) {
+        p->streams[p->stream_count - 1].stored = true;
+        p->streams[p->stream_count - 1].own_input = c->nodes[value->node].input;
+    }
+    c->shape.steps = FC_MAX(c->shape.steps, value->depth);
+    return true;
+}
+
+static fc_status compile_slice(const dataflow *flow, void *context, fc_error *error)
+{
+    compiler *c = context;
+    if (!FC_RESERVE(c->values, c->value_capacity, flow->value_count))
+        return fc_out_of_memory(error);
+    decide_fates(flow, c->values);
+    for (uint32_t v = 0; v < flow->value_count; v++) {
+        node_state *node = &c->nodes[flow->values[v].node];
+        node->input = NO_STREAM;
+        node->contributes |= flow->values[v].kind == VALUE_INPUT;
+    }
+    for (uint32_t v = 0; v < flow->value_count; v++) {
+        if (c->values[v].fate == FATE_STREAM && !compile_value(c, flow, v))
+            return fc_out_of_memory(error);
+    }
+    return FC_OK;
+}
+
+static fc_status finish_shape(compiler *c, const network *net, fc_error *error)
+{
+    double *loads = fc_zeroed(net->resource_count, sizeof *loads);
+    fc_status status = loads ? schedule_loads(c->s, net, loads, error) : fc_out_of_memory(error);
+    if (status == FC_OK)
+        c->shape.seconds_per_byte = loads_seconds_per_byte(net, loads);
+    free(loads);
+    for (uint32_t n = 0; n < net->graph->node_count; n++) {
+        c->shape.contributors += c->nodes[n].contributes;
+        c->shape.most_streams = FC_MAX(c->shape.most_streams, c->parts[n].stream_count);
+    }
+    return status;
+}
+
+fc_status parts_compile(const schedule *s, const network *net, part *parts, fc_error *error)
+{
+    uint32_t node_count = net->graph->node_count;
+    for (uint32_t n = 0; n < node_count; n++)
+        parts[n] = (part){.kind = s->task.kind};
+    compiler c = {.s = s, .parts = parts, .nodes = fc_zeroed(node_count, sizeof(node_state))};
+    if (!c.nodes)
+        return fc_out_of_memory(error);
+    fc_status status = dataflow_walk(s, net->graph, compile_slice, &c, error);
+    if (status == FC_OK)
+        status = finish_shape(&c, net, error);
+    for (uint32_t n = 0; n < node_count; n++) {
+        parts[n].shape = c.shape;
+        if (status != FC_OK)
+            part_free(&parts[n]);
+    }
+    free(c.nodes);
+    free(c.values);
+    return status;
+}
