@@ -4,17 +4,13 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 enum { LONGEST_COMPARED = 64 };
 
-static int folded(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
 static bool same_letter(char a, char b)
 {
-    return folded(a) == folded(b);
+    return text_lower(a) == text_lower(b);
 }
 
 /* Insertions, deletions, changes and swaps of neighbours, ignoring case. */

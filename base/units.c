@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 enum { MAX_DIGITS = 40, MAX_UNIT = 24, ROUNDED_DIGITS = 4, EXACT_DIGITS = 17 };
 
@@ -81,7 +82,7 @@ static bool read_quantity(const char *text, quantity *q)
         if (length == MAX_UNIT)
             return false;
         q->unit[length] = *text;
-        q->lower[length] = (char)(*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text);
+        q->lower[length] = text_lower(*text);
     }
     return true;
 }

@@ -6,11 +6,18 @@
 
 #include "topology/graph.h"
 
+/* The limits on the file itself are in document.h. */
+enum { OVERLAY_VERSION = 1, OVERLAY_MAX_NAME = 200, OVERLAY_MAX_ADDRESSES = 16 };
+
 /* Read and validate. A mistake is FC_CONFIG, as "FILE:LINE: what is wrong; what to do", and
  * leaves `out` empty. `source` names the text in messages. */
 fc_status overlay_read(const char *path, graph *out, fc_error *error);
 fc_status overlay_parse(const char *text, size_t length, const char *source, graph *out,
                         fc_error *error);
+
+/* The part of validation that needs the whole graph: there are workers, each link has its
+ * reverse and can be dialled, and all hosts can reach each other. */
+fc_status overlay_check(const graph *g, const char *source, fc_error *error);
 
 /* What running needs beyond planning: a key on every node but the switches, and addresses. */
 fc_status overlay_check_runnable(const graph *g, const char *source, fc_error *error);
