@@ -1,0 +1,120 @@
+/* All-reduce over packed trees.
+ *
+ * Idea: cut the buffer into slices, and give each its own reduce-then-broadcast tree, so that
+ *   together they fill the network. The search starts from every host's shallowest tree, which is
+ *   the answer on one switch or a uniform mesh. Prices on the resources prove a limit: each tree
+ *   costs at least as much as the cheapest, and together they spend at most what all capacity is
+ *   worth. The search ends when plan and limit meet.
+ * Cost: b / limit for b bytes, plus the deepest tree's hops up and down.
+ * Reference: Wang et al., "Blink" (2020); Zhao et al., "ForestColl" (2024).
+ */
+#include <math.h>
+
+#include "algos/algorithm.h"
+#include "algos/tree_descent.h"
+
+static const double CLOSE_ENOUGH = 0.002; /* plan to limit */
+
+static void plant_shallowest_trees(tree_search *s, uint64_t deadline)
+{
+    tree_costs costs = {.price = s->price, .depth_price = 1};
+    uint32_t planted = 0;
+    do {
+        route *tree = tree_oracle_build(&s->oracle, &costs, s->oracle.adders[planted]);
+        if (!(tree = packing_adopt(&s->p, s->trees, tree)))
+            return;
+        tree->weight = 1;
+    } while (++planted < s->oracle.adder_count && workspace_before(&s->w, deadline));
+    packing_recount(&s->p);
+    tree_search_keep(s);
+}
+
+static void pack_trees(tree_search *s)
+{
+    uint64_t budget = flownet_budget(&s->f);
+    plant_shallowest_trees(s, budget / 5);
+    for (uint32_t r = 0; r < s->f.resource_count; r++)
+        s->price[r] = 1;
+    tree_search_prove(s, s->price);
+    if (workspace_ok(&s->w) && !tree_search_within(s, CLOSE_ENOUGH))
+        tree_descend(s, CLOSE_ENOUGH, budget);
+}
+
+static fc_status write_tree(tree_search *s, const route *tree, uint32_t slice_index, uint32_t *vias,
+                            schedule *out, fc_error *error)
+{
+    fc_status status = FC_OK;
+    for (uint32_t at = TREE_FIRST_TRANSFER; at < tree->word_count && status == FC_OK;) {
+        const uint32_t *words = &tree->words[at], *hops = &words[TRANSFER_HOPS];
+        uint32_t hop_count = words[TRANSFER_HOP_COUNT];
+        for (uint32_t i = 0; i < hop_count; i++)
+            vias[i] = s->f.head[hops[i]];
+        transfer move = {.from = s->f.net->hops[hops[0]].from,
+                         .to = vias[hop_count - 1],
+                         .slices = one_slice(slice_index),
+                         .action = words[TRANSFER_SIDE] == SIDE_UP ? TRANSFER_ADD : TRANSFER_COPY,
+                         .step = words[TRANSFER_STEP],
+                         .after = words[TRANSFER_STEP]};
+        status = schedule_add(out, move, vias, hop_count - 1, error);
+        at += TRANSFER_HOPS + hop_count;
+    }
+    return status;
+}
+
+static fc_status write_schedule(tree_search *s, schedule *out, fc_error *error)
+{
+    double *weights = workspace_array(&s->w, s->trees->count, sizeof *weights);
+    uint32_t *vias = workspace_array(&s->w, s->f.node_count, sizeof *vias);
+    fc_status status = workspace_status(&s->w, error);
+    if (status != FC_OK)
+        return status;
+    for (size_t i = 0; i < s->trees->count; i++)
+        weights[i] = s->trees->routes[i]->weight;
+    status = schedule_cut(out, 0, weights, (uint32_t)s->trees->count, error);
+    for (uint32_t i = 0; i < s->trees->count && status == FC_OK; i++)
+        status = write_tree(s, s->trees->routes[i], i, vias, out, error);
+    return status;
+}
+
+static fc_status plan_trees(tree_search *s, const plan_request *request, schedule *out,
+                            plan_limit *limit, fc_error *error)
+{
+    if (!flownet_init(&s->f, request->net, &s->w) || !packing_init(&s->p, &s->f, 1) ||
+        !WORKSPACE_ARRAY(&s->w, s->price, s->f.resource_count) ||
+        !WORKSPACE_ARRAY(&s->w, s->proof, s->f.resource_count))
+        return workspace_status(&s->w, error);
+    s->trees = &s->p.demands[0];
+    fc_status status = tree_oracle_init(&s->oracle, &s->p, &request->task, error);
+    if (status != FC_OK)
+        return status;
+    pack_trees(s);
+    limit->bandwidth = s->f.rate_unit / fmin(s->least_time, s->kept_time);
+    limit->estimate = !s->oracle.exact;
+    return write_schedule(s, out, error);
+}
+
+static bool anything_moves(const task *t)
+{
+    uint32_t contributors = 0, receivers = 0, members = 0;
+    for (uint32_t rank = 0; rank < t->ranks; rank++) {
+        contributors += task_contributes(t, rank, 0);
+        receivers += task_receives(t, rank, 0);
+        members += task_contributes(t, rank, 0) || task_receives(t, rank, 0);
+    }
+    return contributors > 0 && receivers > 0 && members > 1;
+}
+
+fc_status plan_allreduce_trees(const plan_request *request, schedule *out, plan_limit *limit,
+                               fc_error *error)
+{
+    if (!anything_moves(&request->task)) {
+        limit->bandwidth = INFINITY;
+        return schedule_cut(out, 0, NULL, 1, error);
+    }
+    tree_search s = {.w = {.stop = request->stop}};
+    fc_status status = plan_trees(&s, request, out, limit, error);
+    tree_oracle_free(&s.oracle);
+    packing_free(&s.p);
+    workspace_finish(&s.w);
+    return status;
+}

@@ -1,0 +1,48 @@
+/* Finds cheap reduce-then-broadcast trees under given prices.
+ *
+ * A tree is two arborescences with one root: sums go up the first, and the result comes down the
+ * second. When the same hosts contribute and receive, and no other host can add, the cheapest tree
+ * is found exactly. Otherwise it is a Steiner problem, and a few sets of adding hosts are tried.
+ */
+#ifndef ALGOS_TREE_ORACLE_H
+#define ALGOS_TREE_ORACLE_H
+
+#include "algos/collective.h"
+#include "algos/tree_shape.h"
+#include "base/random.h"
+
+/* A tree's words are its root, then for each transfer these three, and the hops. */
+enum { TREE_ROOT, TREE_FIRST_TRANSFER };
+enum { TRANSFER_SIDE, TRANSFER_STEP, TRANSFER_HOP_COUNT, TRANSFER_HOPS };
+
+typedef struct {
+    packing *p;
+    bool exact;
+    bool *needed[SIDE_COUNT]; /* for each node: it contributes; it receives */
+    uint32_t *adders;         /* the nodes that can be members, and so roots */
+    uint32_t adder_count;
+    fc_random random;
+
+    cheapest paths;
+    tree_arcs arcs[SIDE_COUNT];
+    tree_shape shapes[SIDE_COUNT];
+    arborescence *solvers[SIDE_COUNT];
+    double *root_cost[SIDE_COUNT], *hop_cost, *level;
+    uint32_t *queue, *words;
+    size_t word_capacity;
+} tree_oracle;
+
+/* Someone must contribute, and someone else receive. */
+fc_status tree_oracle_init(tree_oracle *o, packing *p, const task *t, fc_error *error);
+void tree_oracle_free(tree_oracle *o);
+
+/* A cheap and shallow tree, rooted at `root` unless another is clearly cheaper. With no price on
+ * depth it is the cheapest. NULL if the workspace fails. */
+route *tree_oracle_build(tree_oracle *o, const tree_costs *costs, uint32_t root);
+
+/* What the cheapest tree costs; if not `exact`, the cheapest that was found. */
+double tree_oracle_least_cost(tree_oracle *o, const double *price);
+
+uint32_t tree_oracle_any_root(tree_oracle *o);
+
+#endif
