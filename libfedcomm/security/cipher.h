@@ -17,6 +17,11 @@ typedef enum {
 
 enum { CIPHER_MAX_TAG = 32 };
 
+/* AES-GCM is safe for only about 350 GB under one key, so each run of this many counters has a key
+ * of its own. Both ends derive it from the counter; messages of up to 1 MiB stay within bounds. */
+enum { CIPHER_GCM_COUNTERS_PER_KEY = 1 << 18 };
+
+/* For one thread at a time. */
 typedef struct cipher cipher;
 
 /* Bit k is set if this build, on this processor, has kind k and it is fast there. */
@@ -25,7 +30,7 @@ uint32_t cipher_offer(void);
 cipher_kind cipher_choose(uint32_t ours, uint32_t theirs);
 const char *cipher_name(cipher_kind kind);
 
-/* NULL if memory is short, or the kind is not on offer. */
+/* NULL if memory is short, or the kind is not on offer. Use a key with one kind only. */
 cipher *cipher_new(cipher_kind kind, const uint8_t key[KEY_BYTES]);
 void cipher_free(cipher *c); /* wipes it; takes NULL */
 
@@ -33,9 +38,9 @@ size_t cipher_tag_size(const cipher *c);
 
 /* `length` counts the plain bytes; the tag follows the sealed ones. Both work in place. After a
  * failed open, `plain` holds nothing of use. */
-void cipher_seal(const cipher *c, uint64_t counter, const void *context, size_t context_length,
+void cipher_seal(cipher *c, uint64_t counter, const void *context, size_t context_length,
                  const void *plain, size_t length, uint8_t *sealed);
-bool cipher_open(const cipher *c, uint64_t counter, const void *context, size_t context_length,
+bool cipher_open(cipher *c, uint64_t counter, const void *context, size_t context_length,
                  const uint8_t *sealed, size_t length, void *plain);
 
 #endif

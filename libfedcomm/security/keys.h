@@ -2,6 +2,8 @@
 #ifndef SECURITY_KEYS_H
 #define SECURITY_KEYS_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -20,11 +22,15 @@ typedef struct {
 fc_status security_init(fc_error *error);
 
 void key_generate(key_pair *out);
+void key_from_secret(const uint8_t secret[KEY_BYTES], key_pair *out);
+void key_wipe(key_pair *key);
+
 key_text key_to_base64(const uint8_t key[KEY_BYTES]);
+bool key_from_base64(const char *text, size_t length, uint8_t key[KEY_BYTES]);
 
 /* Creates a file that only its owner can read. Never replaces one. */
 fc_status key_file_write(const char *path, const key_pair *key, fc_error *error);
-/* Refuses a file that others can read or write. */
+/* Refuses a file that others can read or write. No error quotes what the file holds. */
 fc_status key_file_read(const char *path, key_pair *out, fc_error *error);
 
 #endif
