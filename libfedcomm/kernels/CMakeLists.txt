@@ -1,1 +1,6 @@
-fedcomm_layer(fc_kernels USES fc_base)
+fedcomm_layer(fc_kernels USES fc_base m)
+
+# Only this file may use AVX2: the rest must run on any processor.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set_source_files_properties(avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c")
+endif()

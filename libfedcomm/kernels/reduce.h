@@ -48,7 +48,7 @@ size_t element_size(element_type type);
  * integers. */
 size_t accumulator_size(element_type type, reduce_op op);
 
-/* Folds two or more operands from the left. With `partial`, `out` takes accumulators; otherwise
+/* Folds one or more operands from the left. With `partial`, `out` takes accumulators; otherwise
  * finished elements, a mean divided, rounded once. Nothing need be aligned, and `out` may be an
  * operand of its own width.
  *
