@@ -20,7 +20,7 @@ typedef struct {
 } plan_limit;
 
 /* `out` comes empty, with its task set, and `limit` zeroed. The same request gives the same
- * schedule. */
+ * schedule. FC_INVALID says why the algorithm does not apply. */
 typedef fc_status plan_function(const plan_request *request, schedule *out, plan_limit *limit,
                                 fc_error *error);
 

@@ -17,16 +17,6 @@ static fc_status check_task(const task *t, const graph *g, fc_error *error)
     return FC_OK;
 }
 
-static bool is_received(const task *t, uint32_t block)
-{
-    rank_range ranks = task_possible_receivers(t, block);
-    for (uint32_t rank = ranks.begin; rank < ranks.end; rank++) {
-        if (task_receives(t, rank, block))
-            return true;
-    }
-    return false;
-}
-
 static fc_status check_tiling(const task *t, const slice *sorted, uint32_t count, fc_error *error)
 {
     uint32_t i = 0;
@@ -39,7 +29,7 @@ static fc_status check_tiling(const task *t, const slice *sorted, uint32_t count
             covered = sorted[i].end;
         }
         bool is_cut = covered > 0 || (i < count && sorted[i].block == block);
-        if (covered < SLICE_SCALE && (is_cut || is_received(t, block)))
+        if (covered < SLICE_SCALE && (is_cut || task_has_receiver(t, block)))
             return fc_fail(error, FC_INVALID, "no slice covers block %u at %u of %d", block,
                            covered, SLICE_SCALE);
     }

@@ -72,6 +72,26 @@ rank_range task_possible_receivers(const task *t, uint32_t block)
     return (rank_range){0, t->ranks};
 }
 
+bool task_has_contributor(const task *t, uint32_t block)
+{
+    rank_range ranks = task_possible_contributors(t, block);
+    for (uint32_t rank = ranks.begin; rank < ranks.end; rank++) {
+        if (task_contributes(t, rank, block))
+            return true;
+    }
+    return false;
+}
+
+bool task_has_receiver(const task *t, uint32_t block)
+{
+    rank_range ranks = task_possible_receivers(t, block);
+    for (uint32_t rank = ranks.begin; rank < ranks.end; rank++) {
+        if (task_receives(t, rank, block))
+            return true;
+    }
+    return false;
+}
+
 uint32_t task_send_position(const task *t, uint32_t block)
 {
     return t->kind == COLLECTIVE_ALLTOALL ? block % t->ranks : 0;

@@ -30,7 +30,9 @@ uint32_t collective_buffer_blocks(collective kind, uint32_t ranks);
 uint32_t task_block_count(const task *t);
 bool task_contributes(const task *t, uint32_t rank, uint32_t block);
 bool task_receives(const task *t, uint32_t rank, uint32_t block);
-/* The only ranks for which the two above can hold. */
+bool task_has_contributor(const task *t, uint32_t block);
+bool task_has_receiver(const task *t, uint32_t block);
+/* No rank outside these can contribute to the block, or receive it. */
 rank_range task_possible_contributors(const task *t, uint32_t block);
 rank_range task_possible_receivers(const task *t, uint32_t block);
 /* Where a block lies in its contributor's send buffer, and in its receiver's recv buffer. */

@@ -7,8 +7,6 @@
 
 #define NO_WRITE UINT32_MAX
 
-enum { MOST_WRITES = 1 << 30 };
-
 /* What one transfer does to one slice. */
 typedef struct {
     const transfer *move;
@@ -69,9 +67,9 @@ static fc_status index_carriers(unroller *u, fc_error *error)
     uint64_t total = 0;
     for (size_t t = 0; t < s->transfer_count; t++)
         total += slice_set_size(s->transfers[t].slices);
-    if (total > MOST_WRITES)
-        return fc_fail(error, FC_INVALID, "the schedule moves slices more than %d times",
-                       MOST_WRITES);
+    if (total > SCHEDULE_MOST_MESSAGES)
+        return fc_fail(error, FC_INVALID, "the schedule has more than %d messages",
+                       SCHEDULE_MOST_MESSAGES);
 
     uint64_t *order = fc_zeroed(s->transfer_count, sizeof *order);
     u->carriers = fc_zeroed((size_t)total, sizeof *u->carriers);

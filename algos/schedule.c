@@ -43,8 +43,11 @@ static double total_weight(const double *weights, uint32_t count)
 fc_status schedule_cut(schedule *s, uint32_t block, const double *weights, uint32_t count,
                        fc_error *error)
 {
-    if (count == 0 || count > SLICE_SCALE || count > UINT32_MAX - s->slice_count)
+    if (count == 0 || count > SLICE_SCALE)
         return fc_fail(error, FC_INVALID, "block %u cannot be cut into %u slices", block, count);
+    if (s->slice_count + count > SCHEDULE_MOST_SLICES)
+        return fc_fail(error, FC_INVALID, "the schedule needs more than %d slices",
+                       SCHEDULE_MOST_SLICES);
     double total = total_weight(weights, count);
     if (!isfinite(total) || total <= 0)
         return fc_fail(error, FC_INVALID,
@@ -69,8 +72,10 @@ fc_status schedule_cut(schedule *s, uint32_t block, const double *weights, uint3
 fc_status schedule_add(schedule *s, transfer move, const uint32_t *vias, uint32_t via_count,
                        fc_error *error)
 {
-    if (via_count > UINT32_MAX - s->via_count)
-        return fc_fail(error, FC_INVALID, "the schedule forwards more than %u times", UINT32_MAX);
+    uint64_t messages = (uint64_t)slice_set_size(move.slices) * (via_count + UINT64_C(1));
+    if (messages > SCHEDULE_MOST_MESSAGES - s->message_count)
+        return fc_fail(error, FC_INVALID, "the schedule needs more than %d messages",
+                       SCHEDULE_MOST_MESSAGES);
     if (!FC_RESERVE(s->transfers, s->transfer_capacity, s->transfer_count + 1) ||
         !FC_RESERVE(s->vias, s->via_capacity, s->via_count + via_count))
         return fc_out_of_memory(error);
@@ -79,6 +84,7 @@ fc_status schedule_add(schedule *s, transfer move, const uint32_t *vias, uint32_
     if (via_count > 0)
         memcpy(s->vias + s->via_count, vias, via_count * sizeof *vias);
     s->via_count += via_count;
+    s->message_count += messages;
     s->transfers[s->transfer_count++] = move;
     return FC_OK;
 }

@@ -18,6 +18,9 @@
 
 enum { SLICE_SCALE = 1 << 24 };
 
+/* Larger schedules are refused. A message is one slice on one hop. */
+enum { SCHEDULE_MOST_SLICES = 1 << 24, SCHEDULE_MOST_MESSAGES = 1 << 26 };
+
 /* The share [begin, end) / SLICE_SCALE of a block, never empty. A block's slices tile it; one that
  * nobody receives needs none. */
 typedef struct {
@@ -49,6 +52,7 @@ typedef struct {
     size_t transfer_count;
     uint32_t *vias;
     size_t via_count;
+    uint64_t message_count;
     size_t slice_capacity, transfer_capacity, via_capacity;
 } schedule;
 

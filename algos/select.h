@@ -3,6 +3,7 @@
 #define ALGOS_SELECT_H
 
 #include "algos/algorithm.h"
+#include "algos/cost.h"
 
 typedef struct selector selector;
 
@@ -10,6 +11,7 @@ typedef struct selector selector;
 typedef struct {
     const algorithm *algorithm;
     schedule schedule;
+    schedule_cost cost;
     uint32_t serial; /* from 0, one for each distinct plan of this selector */
 } plan;
 
@@ -22,6 +24,10 @@ void selector_free(selector *s);
  * Without `may_search`, a choice that needs a search is FC_PENDING. */
 fc_status selector_choose(selector *s, collective kind, const algorithm *wanted, uint64_t bytes,
                           bool may_search, const plan **chosen, fc_error *error);
+
+/* The plans of this collective that have been made so far, one for each `i` from 0, then NULL. Only
+ * those that selector_choose has returned have a serial. */
+const plan *selector_considered(const selector *s, collective kind, size_t i);
 
 /* Searches, if it has not yet. */
 fc_status selector_limit(selector *s, collective kind, plan_limit *limit, fc_error *error);
