@@ -1,0 +1,167 @@
+#include "cli/fleet.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "libfedcomm/security/keys.h"
+#include "topology/overlay.h"
+
+/* What has been made so far, oldest first. */
+typedef struct {
+    char **paths;
+    size_t count, capacity;
+} journal;
+
+static fc_status record(journal *made, const char *path, fc_error *error)
+{
+    char *copy = FC_RESERVE(made->paths, made->capacity, made->count + 1) ? strdup(path) : NULL;
+    if (!copy) {
+        remove(path);
+        return fc_out_of_memory(error);
+    }
+    made->paths[made->count++] = copy;
+    return FC_OK;
+}
+
+static void close_journal(journal *made, bool undo)
+{
+    while (made->count > 0) {
+        char *path = made->paths[--made->count];
+        if (undo)
+            remove(path);
+        free(path);
+    }
+    free(made->paths);
+}
+
+/* A slash is escaped as in a URL, so that no name leads out of the folder. */
+static char *path_in(const char *folder, const char *name, const char *suffix)
+{
+    char *path = malloc(strlen(folder) + 1 + 3 * strlen(name) + strlen(suffix) + 1);
+    if (!path)
+        return NULL;
+    char *end = stpcpy(path, folder);
+    if (end > path && end[-1] != '/')
+        *end++ = '/';
+    for (; *name; name++) {
+        if (*name == '/' || *name == '%')
+            end = stpcpy(end, *name == '/' ? "%2F" : "%25");
+        else
+            *end++ = *name;
+    }
+    stpcpy(end, suffix);
+    return path;
+}
+
+static fc_status choose_path(const char *folder, const char *name, const char *suffix, char **path,
+                             fc_error *error)
+{
+    *path = path_in(folder, name, suffix);
+    if (!*path)
+        return fc_out_of_memory(error);
+    struct stat existing;
+    if (lstat(*path, &existing) == 0)
+        return fc_fail(error, FC_INVALID,
+                       "%s already exists, and is never replaced; remove it, or choose another "
+                       "folder",
+                       *path);
+    return FC_OK;
+}
+
+static fc_status choose_paths(const graph *g, const char *folder, fleet *f, fc_error *error)
+{
+    f->key_paths = fc_zeroed(g->node_count, sizeof *f->key_paths);
+    if (!f->key_paths)
+        return fc_out_of_memory(error);
+    f->node_count = g->node_count;
+    fc_status status = choose_path(folder, "overlay", ".yaml", &f->overlay_path, error);
+    for (uint32_t n = 0; n < g->node_count && status == FC_OK; n++)
+        if (g->nodes[n].role != ROLE_SWITCH && !g->nodes[n].has_key)
+            status = choose_path(folder, g->nodes[n].name, ".key", &f->key_paths[n], error);
+    return status;
+}
+
+/* Every folder on the way to `file`, which is changed meanwhile. */
+static fc_status make_folders(char *file, journal *made, fc_error *error)
+{
+    fc_status status = FC_OK;
+    for (char *slash = strchr(file + 1, '/'); slash && status == FC_OK;
+         slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(file, 0777) == 0)
+            status = record(made, file, error);
+        else if (errno != EEXIST)
+            status = fc_fail_system(error, errno, "cannot make the folder %s", file);
+        *slash = '/';
+    }
+    return status;
+}
+
+static fc_status make_key(graph_node *node, const char *path, journal *made, fc_error *error)
+{
+    key_pair key;
+    key_generate(&key);
+    memcpy(node->key, key.public_key, sizeof node->key);
+    node->has_key = true;
+    fc_status status = key_file_write(path, &key, error);
+    key_wipe(&key);
+    return status == FC_OK ? record(made, path, error) : status;
+}
+
+static fc_status make_overlay(const graph *g, const char *path, journal *made, fc_error *error)
+{
+    FILE *file = fopen(path, "wxe");
+    if (!file)
+        return fc_fail_system(error, errno, "cannot create %s", path);
+    fc_status status = record(made, path, error);
+    if (status == FC_OK)
+        status = overlay_write(g, file, error);
+    if (fclose(file) != 0 && status == FC_OK)
+        return fc_fail_system(error, errno, "cannot write %s", path);
+    return status;
+}
+
+/* Signals wait until the folder is whole, or gone again. */
+static fc_status make_files(graph *g, const fleet *f, fc_error *error)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    journal made = {0};
+    fc_status status = make_folders(f->overlay_path, &made, error);
+    for (uint32_t n = 0; n < g->node_count && status == FC_OK; n++)
+        if (f->key_paths[n])
+            status = make_key(&g->nodes[n], f->key_paths[n], &made, error);
+    if (status == FC_OK)
+        status = make_overlay(g, f->overlay_path, &made, error);
+    close_journal(&made, status != FC_OK);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
+fc_status fleet_create(graph *g, const char *folder, fleet *out, fc_error *error)
+{
+    *out = (fleet){0};
+    fc_status status = security_init(error);
+    if (status == FC_OK)
+        status = choose_paths(g, folder, out, error);
+    if (status == FC_OK)
+        status = make_files(g, out, error);
+    if (status != FC_OK)
+        fleet_free(out);
+    return status;
+}
+
+void fleet_free(fleet *f)
+{
+    for (uint32_t n = 0; n < f->node_count; n++)
+        free(f->key_paths[n]);
+    free(f->key_paths);
+    free(f->overlay_path);
+    *f = (fleet){0};
+}

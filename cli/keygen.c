@@ -1,0 +1,58 @@
+#include <getopt.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/json.h"
+#include "libfedcomm/security/keys.h"
+
+static const char help[] =
+    "usage: fedcomm keygen FILE [--json]\n\n"
+    "Makes one site's key in FILE, which only its owner can read, and prints the public half:\n"
+    "that is the node's 'key' in the overlay. FILE stays at the site, and is never replaced.\n\n"
+    "      --json   print one JSON object instead\n\n"
+    "examples:\n"
+    "  fedcomm keygen clinic.key > clinic.pub\n"
+    "  FEDCOMM_OVERLAY=overlay.yaml FEDCOMM_KEY=clinic.key python3 train.py\n";
+
+static int generate(const char *path, bool json)
+{
+    fc_error error;
+    if (security_init(&error) != FC_OK)
+        return complain("%s", error.text);
+    key_pair key;
+    key_generate(&key);
+    key_text public_half = key_to_base64(key.public_key);
+    fc_status status = key_file_write(path, &key, &error);
+    key_wipe(&key);
+    if (status != FC_OK)
+        return complain("%s", error.text);
+    if (json) {
+        printf("{\"key\": \"%s\", \"key_file\": ", public_half.text);
+        json_print_string(stdout, path);
+    }
+    puts(json ? "}" : public_half.text);
+    return EXIT_SUCCESS;
+}
+
+int command_keygen(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
+    bool json = false;
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'j':
+            json = true;
+            break;
+        case 'h':
+            fputs(help, stdout);
+            return EXIT_SUCCESS;
+        default:
+            return complain_of_option(option, argv, options);
+        }
+    }
+    if (argc - optind != 1)
+        return complain_of_usage("keygen", "keygen takes one file name, for the new key");
+    return generate(argv[optind], json);
+}

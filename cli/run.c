@@ -1,0 +1,146 @@
+#define _XOPEN_SOURCE 700 /* nftw */
+
+#include <errno.h>
+#include <ftw.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/loopback.h"
+#include "cli/supervise.h"
+#include "topology/overlay.h"
+
+static const char help[] =
+    "usage: fedcomm run (-n N | --overlay FILE) -- COMMAND [ARGUMENT...]\n\n"
+    "Runs COMMAND as every worker, and 'fedcomm agent' as every relay and aggregator, on this\n"
+    "machine's loopback with throwaway keys. Each gets FEDCOMM_OVERLAY and FEDCOMM_KEY.\n\n"
+    "  -n, --workers N      N workers in a full mesh\n"
+    "  -o, --overlay FILE   the nodes and links of FILE; its keys and addresses are replaced\n\n"
+    "If a worker fails, the others have 10 s to report and exit before they are stopped, and its\n"
+    "status becomes ours. However the run ends, no process is left behind.\n\n"
+    "examples:\n"
+    "  fedcomm run -n 4 -- fedcomm bench allreduce\n"
+    "  fedcomm run --overlay examples/hub.yaml -- python3 train.py --epochs 3\n";
+
+static fc_status make_mesh(uint32_t workers, graph *g, fc_error *error)
+{
+    *g = (graph){0};
+    fc_status status = FC_OK;
+    for (uint32_t rank = 0; rank < workers && status == FC_OK; rank++) {
+        char name[24];
+        snprintf(name, sizeof name, "worker%u", rank);
+        status = graph_add_node(g, name, ROLE_WORKER, error);
+    }
+    return status;
+}
+
+/* The path is absolute, since workers may change their folder. */
+static fc_status make_private_folder(char folder[PATH_MAX], fc_error *error)
+{
+    const char *parent = getenv("TMPDIR");
+    if (!parent || !*parent)
+        parent = "/tmp";
+    if (realpath(parent, folder)) {
+        size_t length = strlen(folder);
+        snprintf(folder + length, PATH_MAX - length, "/fedcomm-run-XXXXXX");
+        if (mkdtemp(folder))
+            return FC_OK;
+    }
+    return fc_fail_system(error, errno, "cannot make a folder in %s (TMPDIR)", parent);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+static int run_as_guard(const process_guard *guard, graph *g, const char *folder,
+                        char *const *command)
+{
+    for (uint32_t n = 0; n < g->node_count; n++)
+        g->nodes[n].has_key = false;
+    held_ports ports;
+    fleet files = {0};
+    fc_error error;
+    bool ready = loopback_assign(g, &ports, &error) == FC_OK &&
+                 fleet_create(g, folder, &files, &error) == FC_OK;
+    int status = ready ? supervise(guard, g, &files, command) : complain("%s", error.text);
+    fleet_free(&files);
+    loopback_release(&ports);
+    return status;
+}
+
+/* Returns in the front and in the guard. Both remove the folder, as either may have been killed. */
+static int run_fleet(graph *g, char *const *command)
+{
+    process_guard guard;
+    char folder[PATH_MAX];
+    fc_error error;
+    guard_hold_signals(&guard);
+    if (make_private_folder(folder, &error) != FC_OK)
+        return complain("%s", error.text);
+
+    int status, stopped_by = 0;
+    if (guard_fork(&guard, &error) != FC_OK)
+        status = complain("%s", error.text);
+    else if (guard.pid == 0)
+        status = run_as_guard(&guard, g, folder, command);
+    else
+        status = guard_wait(&guard, &stopped_by);
+    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    if (stopped_by)
+        guard_raise(stopped_by);
+    return status;
+}
+
+static int run(const char *workers, const char *overlay, char *const *command)
+{
+    if (!workers == !overlay)
+        return complain_of_usage("run", "give either -n N or --overlay FILE");
+    unsigned long count =
+        workers && text_made_of(workers, TEXT_DIGITS) ? strtoul(workers, NULL, 10) : 0;
+    if (workers && (count < 1 || count > GRAPH_MAX_NODES))
+        return complain_of_usage("run", "-n takes a number of workers from 1 to %d, not '%s'",
+                                 GRAPH_MAX_NODES, workers);
+    if (!command[0])
+        return complain_of_usage("run", "say what the workers run, after '--'");
+
+    graph g;
+    fc_error error;
+    fc_status status =
+        overlay ? overlay_read(overlay, &g, &error) : make_mesh((uint32_t)count, &g, &error);
+    int exit_status = status == FC_OK ? run_fleet(&g, command) : complain("%s", error.text);
+    graph_free(&g);
+    return exit_status;
+}
+
+int command_run(int argc, char **argv)
+{
+    static const struct option options[] = {{"workers", required_argument, NULL, 'n'},
+                                            {"overlay", required_argument, NULL, 'o'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    const char *workers = NULL, *overlay = NULL;
+    /* The '+' leaves the command's own options alone, even with no "--" before it. */
+    for (int option; (option = getopt_long(argc, argv, "+:n:o:h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'n':
+            workers = optarg;
+            break;
+        case 'o':
+            overlay = optarg;
+            break;
+        case 'h':
+            fputs(help, stdout);
+            return EXIT_SUCCESS;
+        default:
+            return complain_of_option(option, argv, options);
+        }
+    }
+    return run(workers, overlay, argv + optind);
+}
