@@ -295,6 +295,8 @@ static unit_text format_bits(double bytes_per_second, int precision)
 static unit_text format_seconds(double seconds, int precision)
 {
     static const char *const names[] = {"ns", "us", "ms", "s"};
+    if (seconds == 0)
+        return (unit_text){"0s"};
     return format_value(seconds, precision, (unit_ladder){names, FC_COUNT(names), -9});
 }
 

@@ -174,11 +174,11 @@ static void spread_traffic(builder *b, hop *h)
 static fc_status add_hop(builder *b, uint32_t from, uint32_t to, fc_error *error)
 {
     network *net = &b->net;
-    if (net->hop_count == NETWORK_MAX_HOPS || b->use_count > NETWORK_MAX_USES)
+    if (b->use_count > NETWORK_MAX_USES)
         return fc_fail(error, FC_CONFIG,
-                       "the overlay is too large to plan for: the limits are %d ordered pairs of "
-                       "hosts that can connect, and %d links on all their paths together",
-                       NETWORK_MAX_HOPS, NETWORK_MAX_USES);
+                       "the overlay is too large to plan for: the paths between its hosts cross "
+                       "over %d links in all; describe it with fewer switches",
+                       NETWORK_MAX_USES);
     if (!FC_RESERVE(net->hops, b->hop_capacity, (size_t)net->hop_count + 1) ||
         !FC_RESERVE(net->uses, b->use_capacity, b->use_count + net->resource_count))
         return fc_out_of_memory(error);
@@ -194,18 +194,44 @@ static fc_status add_hop(builder *b, uint32_t from, uint32_t to, fc_error *error
     return FC_OK;
 }
 
+/* Of the host that count_paths last started from. */
+static bool has_hop(const builder *b, uint32_t from, uint32_t to)
+{
+    return b->visits[to].last_arc != NO_ARC && !fabric_is_switch(&b->fabric, to) &&
+           fabric_can_dial(&b->fabric, from, to);
+}
+
 static fc_status add_hops_from(builder *b, uint32_t from, fc_error *error)
 {
-    const fabric *f = &b->fabric;
-    if (fabric_is_switch(f, from))
+    if (fabric_is_switch(&b->fabric, from))
         return FC_OK;
     count_paths(b, from);
     fc_status status = FC_OK;
-    for (uint32_t to = 0; to < f->graph->node_count && status == FC_OK; to++)
-        if (b->visits[to].last_arc != NO_ARC && !fabric_is_switch(f, to) &&
-            fabric_can_dial(f, from, to))
+    for (uint32_t to = 0; to < b->net.graph->node_count && status == FC_OK; to++)
+        if (has_hop(b, from, to))
             status = add_hop(b, from, to, error);
     return status;
+}
+
+/* Counts before storing, so that a refusal costs no gigabytes. */
+static fc_status check_hop_count(builder *b, fc_error *error)
+{
+    size_t nodes = b->net.graph->node_count, hops = 0;
+    if (nodes * nodes <= NETWORK_MAX_HOPS)
+        return FC_OK;
+    for (uint32_t from = 0; from < nodes && hops <= NETWORK_MAX_HOPS; from++) {
+        if (fabric_is_switch(&b->fabric, from))
+            continue;
+        count_paths(b, from);
+        for (uint32_t to = 0; to < nodes; to++)
+            hops += has_hop(b, from, to);
+    }
+    if (hops > NETWORK_MAX_HOPS)
+        return fc_fail(error, FC_CONFIG,
+                       "the overlay is too large to plan for: over %d ordered pairs of its hosts "
+                       "can connect; split it, or join fewer of them",
+                       NETWORK_MAX_HOPS);
+    return FC_OK;
 }
 
 fc_status network_build(const graph *g, network *out, fc_error *error)
@@ -213,6 +239,8 @@ fc_status network_build(const graph *g, network *out, fc_error *error)
     *out = (network){0};
     builder b;
     fc_status status = builder_start(&b, g, 0, g->node_count, error);
+    if (status == FC_OK)
+        status = check_hop_count(&b, error);
     for (uint32_t n = 0; n < g->node_count && status == FC_OK; n++) {
         status = add_hops_from(&b, n, error);
         b.net.first_hop[n + 1] = b.net.hop_count;
