@@ -63,8 +63,9 @@ static void fold_tail(const folder *f, uint8_t *out, bool partial, const reduce_
     reduce_operand padded[PASS_OPERANDS];
     for (size_t k = 0; k < operand_count; k++) {
         reduce_operand tail = skip(f, operands[k], start);
-        memset(strips[k], 0, STRIP_BYTES);
-        memcpy(strips[k], tail.data, bytes_of(f, tail.partial, count));
+        size_t bytes = bytes_of(f, tail.partial, count);
+        memcpy(strips[k], tail.data, bytes);
+        memset(strips[k] + bytes, 0, STRIP_BYTES - bytes);
         padded[k] = (reduce_operand){strips[k], tail.partial};
     }
     f->run(f->contributors, result, partial, padded, operand_count,

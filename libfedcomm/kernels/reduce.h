@@ -45,7 +45,7 @@ size_t element_size(element_type type);
 
 /* Partial results are wider than the elements where that saves a rounding or an overflow: f32 for
  * the sum, mean and product of f16 and bf16; i32, i64 and i128 for the mean of 8-, 32- and 64-bit
- * integers. */
+ * integers. (So a mean of 8-bit integers may have at most 2^23 contributors.) */
 size_t accumulator_size(element_type type, reduce_op op);
 
 /* Folds one or more operands from the left. With `partial`, `out` takes accumulators; otherwise

@@ -15,7 +15,12 @@
 
 enum { STRIP_VECTORS = STRIP_BYTES / VECTOR_BYTES };
 
+/* Unrolling keeps a strip in registers. With AddressSanitizer it only slows the compiler. */
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("GCC unroll 8")
+#endif
 
 /* Elements that widen to one vector of accumulators. */
 typedef VECTOR_OF(int8_t, VECTOR_BYTES / 4) few_i8;
@@ -38,10 +43,11 @@ INLINE vector widen(element_type type, narrow_vector narrow)
         return widen_f16(narrow.halves);
     case ELEMENT_BF16:
         return widen_halves(narrow.halves) << 16;
-    case ELEMENT_I8:
-        return (vector) __builtin_convertvector(narrow.i8, i32s);
+    case ELEMENT_I8: /* in two steps, or GCC goes lane by lane */
+        return (vector)((i32s)(widen_halves(__builtin_convertvector(narrow.i8, halves)) << 16) >>
+                        16);
     case ELEMENT_U8:
-        return (vector) __builtin_convertvector(narrow.u8, i32s);
+        return widen_halves(__builtin_convertvector(narrow.u8, halves));
     case ELEMENT_I32:
         return (vector) __builtin_convertvector(narrow.i32, i64s);
     default:
@@ -59,7 +65,7 @@ INLINE narrow_vector narrow(element_type type, vector wide)
         return (narrow_vector){.halves = narrow_halves((wide + 0x7fff + (wide >> 16 & 1)) >> 16)};
     case ELEMENT_I8:
     case ELEMENT_U8:
-        return (narrow_vector){.u8 = __builtin_convertvector(wide, few_u8)};
+        return (narrow_vector){.u8 = __builtin_convertvector(narrow_halves(wide & 0xff), few_u8)};
     case ELEMENT_I32:
         return (narrow_vector){.i32 = __builtin_convertvector((i64s)wide, few_i32)};
     default:
