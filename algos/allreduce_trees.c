@@ -11,33 +11,40 @@
 #include <math.h>
 
 #include "algos/algorithm.h"
-#include "algos/tree_descent.h"
-
-static const double CLOSE_ENOUGH = 0.002; /* plan to limit */
+#include "algos/tree_search.h"
+#include "base/array.h"
+#include <stdlib.h>
 
 static void plant_shallowest_trees(tree_search *s, uint64_t deadline)
 {
-    tree_costs costs = {.price = s->price, .depth_price = 1};
     uint32_t planted = 0;
     do {
-        route *tree = tree_oracle_build(&s->oracle, &costs, s->oracle.adders[planted]);
+        route *tree = tree_oracle_shallowest(&s->oracle, s->oracle.adders[planted]);
         if (!(tree = packing_adopt(&s->p, s->trees, tree)))
             return;
         tree->weight = 1;
     } while (++planted < s->oracle.adder_count && workspace_before(&s->w, deadline));
     packing_recount(&s->p);
-    tree_search_keep(s);
+    tree_search_offer(s);
 }
 
 static void pack_trees(tree_search *s)
 {
     uint64_t budget = flownet_budget(&s->f);
+    s->kept_time = INFINITY;
     plant_shallowest_trees(s, budget / 5);
     for (uint32_t r = 0; r < s->f.resource_count; r++)
-        s->price[r] = 1;
-    tree_search_prove(s, s->price);
-    if (workspace_ok(&s->w) && !tree_search_within(s, CLOSE_ENOUGH))
-        tree_descend(s, CLOSE_ENOUGH, budget);
+        s->proof[r] = 1;
+    tree_limit_try(s, s->proof);
+    tree_limit_climb(s, s->w.work + budget / 6);
+    if (tree_search_within(s, TREES_EXACT))
+        return;
+    /* A filling that aims past the limit runs into a bottleneck, which corrects the aim. */
+    for (double aim = 0; s->least_time > 1.01 * aim && workspace_before(&s->w, budget);) {
+        aim = s->least_time;
+        tree_fill(s, s->w.work + budget / 2);
+    }
+    tree_descend(s, FC_MAX(budget, s->w.work + budget / 4));
 }
 
 static fc_status write_tree(tree_search *s, const route *tree, uint32_t slice_index, uint32_t *vias,

@@ -10,12 +10,15 @@
  * Reference: Shahrokhi and Matula, "The maximum concurrent flow problem" (1990).
  */
 #include <math.h>
+#include <stdlib.h>
 
 #include "algos/algorithm.h"
 #include "algos/balance.h"
 #include "algos/cheapest.h"
 #include "base/array.h"
 
+enum { MOST_ROUNDS = 400, SWEEPS = 4, PROVE_EVERY = 4 };
+static const double FIRST_SOFTNESS = 0.3, LAST_SOFTNESS = 0.03;
 static const double CLOSE_ENOUGH = 0.001; /* plan to limit */
 static const double FIRST_TASTE = 0.3, LAST_TASTE = 0.001;
 static const double SLIVER = 0.04; /* of a block: paths with less go, if the rest can do as well */
@@ -138,18 +141,14 @@ static void reweigh(flow_search *s, int sweeps)
 
 static void search(flow_search *s, uint64_t deadline)
 {
-    uint64_t start = s->w.work;
-    for (uint32_t round = 0; !close_enough(s) && workspace_before(&s->w, deadline); round++) {
-        /* Small networks are paced by rounds, large ones by the work left. */
-        double progress =
-            fmax(round / 400.0, (double)(s->w.work - start) / (double)(deadline - start));
-        double left = fmax(0, 1 - progress);
-        s->b.taste = LAST_TASTE + FIRST_TASTE * left * left * left * left;
-        s->b.softness = 0.02 + 0.3 * left * left;
+    pace p = pace_start(&s->w, MOST_ROUNDS, deadline);
+    while (!close_enough(s) && pace_next(&p)) {
+        s->b.taste = pace_fade(&p, FIRST_TASTE, LAST_TASTE);
+        s->b.softness = pace_fade(&p, FIRST_SOFTNESS, LAST_SOFTNESS);
         reroute(s);
-        reweigh(s, (int)4);
+        reweigh(s, SWEEPS);
         keep_if_faster(s);
-        if (round % 4 == 3)
+        if (p.round % PROVE_EVERY == 0)
             prove_limit(s, s->b.multiplier);
     }
     packing_restore(&s->p);
@@ -194,7 +193,9 @@ static void simplify(flow_search *s, uint64_t deadline)
 static void optimise(flow_search *s)
 {
     uint64_t budget = flownet_budget(&s->f);
-    if (!balance_init(&s->b, &s->p, 0.3, FIRST_TASTE))
+    for (uint32_t r = 0; r < s->f.resource_count; r++)
+        s->price[r] = 1;
+    if (!balance_init(&s->b, &s->p, s->price, FIRST_SOFTNESS, FIRST_TASTE))
         return;
     s->b.split_cost = 0.9;
     s->kept_time = INFINITY;

@@ -88,7 +88,7 @@ static void rescale(balance *b)
     set_level(b);
 }
 
-bool balance_init(balance *b, packing *p, double softness, double taste)
+bool balance_init(balance *b, packing *p, const double *prices, double softness, double taste)
 {
     const flownet *f = p->f;
     *b = (balance){.p = p, .softness = softness, .taste = taste};
@@ -97,7 +97,7 @@ bool balance_init(balance *b, packing *p, double softness, double taste)
     if (!workspace_ok(f->w))
         return false;
     for (uint32_t r = 0; r < f->resource_count; r++) {
-        b->multiplier[r] = 1;
+        b->multiplier[r] = prices[r];
         b->slowness[r] = 1 / f->capacity[r];
     }
     rescale(b);
@@ -142,14 +142,6 @@ double balance_step_cost(const balance *b, const route *r, double weight)
         cost += load->share * balance_step_price(b, load->resource, weight * load->share);
     b->p->f->w->work += 6 * r->load_count;
     return cost;
-}
-
-void balance_add_weight(balance *b, route *r, double weight)
-{
-    r->weight += weight;
-    for (uint32_t i = 0; i < r->load_count; i++)
-        b->p->flow[r->loads[i].resource] += weight * r->loads[i].share;
-    b->p->f->w->work += r->load_count;
 }
 
 static double surcharge(const balance *b, const route *r)
@@ -223,16 +215,28 @@ void balance_pair(balance *b, route *one, route *other)
     tally_clear(t);
 }
 
-void balance_demand(balance *b, const demand *d)
+/* Puts the routes that have weight first, and returns how many they are. */
+static size_t gather_weighted(demand *d)
 {
-    if (d->count < 2)
-        return;
-    size_t offset = 1 + fc_mix(++b->turn) % (d->count - 1);
-    for (size_t i = d->count == 2; i < d->count; i++) {
-        route *one = d->routes[i], *other = d->routes[(i + offset) % d->count];
-        if (one->weight > 0 || other->weight > 0)
-            balance_pair(b, one, other);
+    size_t count = 0;
+    for (size_t i = 0; i < d->count; i++) {
+        route *r = d->routes[i];
+        if (r->weight > 0) {
+            d->routes[i] = d->routes[count];
+            d->routes[count++] = r;
+        }
     }
+    return count;
+}
+
+static void balance_demand(balance *b, demand *d)
+{
+    size_t count = d->count < 2 ? 0 : gather_weighted(d);
+    if (count < 2)
+        return;
+    size_t offset = 1 + fc_mix(++b->turn) % (count - 1);
+    for (size_t i = count == 2; i < count; i++)
+        balance_pair(b, d->routes[i], d->routes[(i + offset) % count]);
 }
 
 void balance_sweep(balance *b)

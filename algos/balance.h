@@ -26,8 +26,8 @@ typedef struct {
     uint64_t turn;
 } balance;
 
-/* The packing must be complete. */
-bool balance_init(balance *b, packing *p, double softness, double taste);
+/* The packing must be complete. `prices` are a guess, on any scale. */
+bool balance_init(balance *b, packing *p, const double *prices, double softness, double taste);
 
 /* Moves the multipliers `step` of the way to the prices, and applies `softness` and `taste`. */
 void balance_update(balance *b, double step);
@@ -41,16 +41,10 @@ double balance_step_price(const balance *b, uint32_t r, double added);
 /* The same for a whole route that gains `weight`, its delay included. */
 double balance_step_cost(const balance *b, const route *r, double weight);
 
-/* Changes a route's weight, and the flows with it. */
-void balance_add_weight(balance *b, route *r, double weight);
-
 /* Moves the best amount of weight between two routes of one demand, either way. */
 void balance_pair(balance *b, route *one, route *other);
 
-/* Pairs each route of a demand with another, a different one each time. */
-void balance_demand(balance *b, const demand *d);
-
-/* Does that for all demands, and sets the level anew. */
+/* Pairs each route that has weight with another of its demand, a different one each time. */
 void balance_sweep(balance *b);
 
 #endif

@@ -97,6 +97,14 @@ void packing_tidy(demand *d)
     d->count = count;
 }
 
+void packing_add_weight(packing *p, route *r, double weight)
+{
+    r->weight += weight;
+    for (uint32_t i = 0; i < r->load_count; i++)
+        p->flow[r->loads[i].resource] += weight * r->loads[i].share;
+    p->f->w->work += r->load_count;
+}
+
 static void count_demand(packing *p, const demand *d)
 {
     double total = 0;

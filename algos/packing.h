@@ -76,6 +76,9 @@ route *packing_adopt(packing *p, demand *d, route *r);
 /* Frees the demand's routes that have no weight, now or in the kept packing. */
 void packing_tidy(demand *d);
 
+/* Changes a route's weight, and the flows with it. */
+void packing_add_weight(packing *p, route *r, double weight);
+
 /* Sums `flow` afresh, after weights were set directly. Each demand's are scaled to add up to 1. */
 void packing_recount(packing *p);
 

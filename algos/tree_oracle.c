@@ -112,7 +112,8 @@ static double cost_of_root(const tree_oracle *o, uint32_t node)
     return cost;
 }
 
-/* Leaves the cheapest tree over the chosen members in `shapes`, and returns its root. */
+/* Leaves the cheapest tree over the chosen members in `shapes`, and returns its root; NO_NODE if
+ * the workspace fails. */
 static uint32_t span_members(tree_oracle *o, uint32_t root, double depth_price)
 {
     for (int side = 0; side < SIDE_COUNT; side++) {
@@ -181,6 +182,8 @@ static uint32_t describe_side(tree_oracle *o, tree_side side, uint32_t count)
 
 static route *describe_tree(tree_oracle *o, uint32_t root)
 {
+    if (root == NO_NODE)
+        return NULL;
     uint32_t count = describe_side(o, SIDE_DOWN, describe_side(o, SIDE_UP, TREE_FIRST_TRANSFER));
     if (o->p->f->w->out_of_memory)
         return NULL;
@@ -189,37 +192,38 @@ static route *describe_tree(tree_oracle *o, uint32_t root)
     return packing_finish_route(o->p, o->words, count, delay);
 }
 
+route *tree_oracle_cheapest(tree_oracle *o, const double *price)
+{
+    route *best = NULL;
+    flownet_price_hops(o->p->f, price, 0, o->hop_cost);
+    for (extras choice = 0; choice < (o->exact ? 1 : EXTRAS_CHOICES); choice++) {
+        uint32_t root = tree_oracle_any_root(o);
+        choose_members(o, choice, root);
+        route *tree = describe_tree(o, span_members(o, root, 0));
+        bool better = tree && (!best || route_cost(tree, price) < route_cost(best, price));
+        free(better ? best : tree);
+        best = better ? tree : best;
+    }
+    return best;
+}
+
+route *tree_oracle_shallowest(tree_oracle *o, uint32_t root)
+{
+    memcpy(o->hop_cost, o->p->f->length, o->p->f->hop_count * sizeof *o->hop_cost);
+    choose_members(o, EXTRAS_ALL, root);
+    return describe_tree(o, span_members(o, root, 1));
+}
+
 route *tree_oracle_build(tree_oracle *o, const tree_costs *costs, uint32_t root)
 {
-    flownet_price_hops(o->p->f, costs->price, costs->depth_price, o->hop_cost);
+    const flownet *f = o->p->f;
+    for (uint32_t r = 0; r < f->resource_count; r++)
+        tree_costs_update(costs, f, r);
+    f->w->work += 6 * f->resource_count;
+    flownet_price_hops(f, costs->price, costs->depth_price, o->hop_cost);
     choose_members(o, fc_random_below(&o->random, EXTRAS_CHOICES), root);
     root = span_members(o, root, costs->depth_price);
-    if (root == NO_NODE)
-        return NULL;
-    if (costs->depth_price > 0 || costs->loaded)
+    if (root != NO_NODE)
         improve_shapes(o, costs);
     return describe_tree(o, root);
-}
-
-static double cost_of_shapes(const tree_oracle *o)
-{
-    double cost = 0;
-    for (const tree_shape *shape = o->shapes; shape < o->shapes + SIDE_COUNT; shape++)
-        for (uint32_t i = 0; i < shape->count; i++)
-            cost += shape->arcs->graph.cost[shape->arc[shape->order[i]]];
-    return cost;
-}
-
-double tree_oracle_least_cost(tree_oracle *o, const double *price)
-{
-    double least = INFINITY;
-    flownet_price_hops(o->p->f, price, 0, o->hop_cost);
-    for (uint32_t attempt = 0; attempt < (o->exact ? 1 : 4 * EXTRAS_CHOICES); attempt++) {
-        uint32_t root = tree_oracle_any_root(o);
-        choose_members(o, attempt % EXTRAS_CHOICES, root);
-        if (span_members(o, root, 0) == NO_NODE)
-            return 0;
-        least = fmin(least, cost_of_shapes(o));
-    }
-    return least;
 }

@@ -8,6 +8,7 @@
 #define ALGOS_TREE_ORACLE_H
 
 #include "algos/collective.h"
+#include "algos/packing.h"
 #include "algos/tree_shape.h"
 #include "base/random.h"
 
@@ -36,12 +37,16 @@ typedef struct {
 fc_status tree_oracle_init(tree_oracle *o, packing *p, const task *t, fc_error *error);
 void tree_oracle_free(tree_oracle *o);
 
-/* A cheap and shallow tree, rooted at `root` unless another is clearly cheaper. With no price on
- * depth it is the cheapest. NULL if the workspace fails. */
-route *tree_oracle_build(tree_oracle *o, const tree_costs *costs, uint32_t root);
+/* These three return NULL if the workspace fails. */
 
-/* What the cheapest tree costs; if not `exact`, the cheapest that was found. */
-double tree_oracle_least_cost(tree_oracle *o, const double *price);
+/* The cheapest tree; if not `exact`, a cheap one. */
+route *tree_oracle_cheapest(tree_oracle *o, const double *price);
+
+/* The tree in which everyone is nearest to `root`. */
+route *tree_oracle_shallowest(tree_oracle *o, uint32_t root);
+
+/* A cheap and shallow tree, rooted at `root` unless another is clearly cheaper. */
+route *tree_oracle_build(tree_oracle *o, const tree_costs *costs, uint32_t root);
 
 uint32_t tree_oracle_any_root(tree_oracle *o);
 

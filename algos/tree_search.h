@@ -1,10 +1,15 @@
-/* The state that the stages of packing trees share. */
+/* What the stages of packing trees share, and the stages themselves. Each has a file of its own.
+ *
+ * Times are for a buffer of one byte. A stage ends by `deadline` on the workspace's clock, leaves
+ * the kept packing in place, and does nothing once the workspace has failed.
+ */
 #ifndef ALGOS_TREE_SEARCH_H
 #define ALGOS_TREE_SEARCH_H
 
 #include "algos/tree_oracle.h"
 
-/* Times are for a buffer of one byte. */
+#define TREES_EXACT 1e-4 /* a slack that is not worth closing */
+
 typedef struct {
     workspace w;
     flownet f;
@@ -15,10 +20,8 @@ typedef struct {
     double least_time; /* no packing is faster */
     double *proof;     /* the prices that show it */
     double kept_time;  /* of the packing that was last kept */
+    double kept_score; /* the same, with a handicap for many or deep trees */
 } tree_search;
-
-/* Raises `least_time` if these prices prove more, and returns the cheapest tree's cost. */
-double tree_search_prove(tree_search *s, const double *price);
 
 /* The kept packing takes at most 1 + `slack` times the least time. */
 static inline bool tree_search_within(const tree_search *s, double slack)
@@ -28,8 +31,21 @@ static inline bool tree_search_within(const tree_search *s, double slack)
 
 size_t tree_search_count(const tree_search *s); /* of the trees that have weight */
 
-/* Keeps the packing as it is now if it is the fastest so far, or whatever its speed. */
-void tree_search_keep_if_faster(tree_search *s);
-void tree_search_keep(tree_search *s);
+/* Keeps the packing as it is now if it is the first, or beats the kept one. */
+bool tree_search_offer(tree_search *s);
+
+/* The price of a typical byte of capacity that has one. */
+double tree_search_typical_price(const tree_search *s, const double *price);
+
+/* tree_limit.c: raise `least_time` with these prices, which may be the scratch, and with a
+ * rounding of them; or search for better prices. */
+void tree_limit_try(tree_search *s, const double *price);
+void tree_limit_climb(tree_search *s, uint64_t deadline);
+
+/* tree_fill.c: offers a packing made in one pass, and tries what ran out as a proof. */
+void tree_fill(tree_search *s, uint64_t deadline);
+
+/* tree_descent.c: looks for packings that are faster, shallower or of fewer trees. */
+void tree_descend(tree_search *s, uint64_t deadline);
 
 #endif

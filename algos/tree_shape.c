@@ -74,14 +74,11 @@ void tree_shape_measure(tree_shape *t)
 static void load_arc(const tree_arcs *a, uint32_t arc, const tree_costs *costs, double sign)
 {
     const flownet *f = a->f;
-    if (!costs->loaded)
-        return;
     for (uint32_t i = a->first_hop[arc]; i < a->first_hop[arc + 1]; i++) {
         for (size_t u = f->first_use[a->hops[i]]; u < f->first_use[a->hops[i] + 1]; u++) {
             uint32_t r = f->uses[u].resource;
-            costs->loaded->p->flow[r] += sign * costs->weight * f->uses[u].share;
-            costs->price[r] =
-                balance_step_price(costs->loaded, r, costs->weight * f->typical_share[r]);
+            costs->flow[r] += sign * costs->weight * f->uses[u].share;
+            tree_costs_update(costs, f, r);
             f->w->work += 8;
         }
     }

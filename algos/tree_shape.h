@@ -2,18 +2,24 @@
 #ifndef ALGOS_TREE_SHAPE_H
 #define ALGOS_TREE_SHAPE_H
 
-#include "algos/balance.h"
 #include "algos/tree_arcs.h"
 
 /* What a tree pays. */
 typedef struct {
-    double *price;      /* for each resource */
+    double *price;      /* for each resource; scratch */
     double depth_price; /* for each member and hop length between it and the root */
-    /* If set, the tree's flow at `weight` is added to the balance as it is shaped, and `price`
-     * follows. So arcs that share a resource see each other. */
-    balance *loaded;
+    /* The tree's flow at `weight` is on the network while it is shaped, and `price` follows it, so
+     * that arcs which share a resource see each other. */
+    double *flow;
     double weight;
+    double (*step_price)(const void *context, uint32_t r, double added); /* a mean, for each byte */
+    const void *context;
 } tree_costs;
+
+static inline void tree_costs_update(const tree_costs *costs, const flownet *f, uint32_t r)
+{
+    costs->price[r] = costs->step_price(costs->context, r, costs->weight * f->typical_share[r]);
+}
 
 /* Indexed by member. */
 typedef struct {
@@ -33,7 +39,7 @@ bool tree_shape_init(tree_shape *t, const tree_arcs *arcs, const bool *needed);
 /* From `root` and `arc`, works out the rest, and leaves out members that serve nobody. */
 void tree_shape_measure(tree_shape *t);
 
-/* Adds the tree's flow to `costs->loaded` (sign 1), or takes it away (-1). */
+/* Adds the tree's flow to `costs->flow` (sign 1), or takes it away (-1). */
 void tree_shape_load(const tree_shape *t, const tree_costs *costs, double sign);
 
 /* Gives each member in turn its best parent. True if any changed. Measure it afterwards. */

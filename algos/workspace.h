@@ -15,7 +15,7 @@
 /* Zeroed but for `stop`, it is ready. */
 typedef struct {
     const atomic_bool *stop; /* may be NULL */
-    uint64_t work;           /* a unit is one turn of an inner loop, about a nanosecond */
+    uint64_t work;           /* a unit is one turn of an inner loop, a nanosecond or two */
     bool out_of_memory;
     void **blocks;
     size_t block_count, block_capacity;
@@ -41,6 +41,21 @@ static inline bool workspace_before(const workspace *w, uint64_t deadline)
 {
     return w->work < deadline && workspace_ok(w);
 }
+
+/* A loop that ends after `rounds` or at `deadline`, and knows how far along it is. Small networks
+ * are paced by the rounds, and large ones by the work. */
+typedef struct {
+    const workspace *w;
+    uint64_t rounds, start, deadline;
+    uint64_t round;  /* from 1 */
+    double progress; /* from 0 towards 1 */
+} pace;
+
+pace pace_start(const workspace *w, uint64_t rounds, uint64_t deadline);
+bool pace_next(pace *p);
+
+/* Falls from `first` to `last` as the loop goes on, quickly at first. */
+double pace_fade(const pace *p, double first, double last);
 
 /* FC_OK, FC_MEMORY or FC_CANCELLED. */
 fc_status workspace_status(const workspace *w, fc_error *error);
