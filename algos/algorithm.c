@@ -7,16 +7,28 @@
 
 /* Of two plans that cost the same, selection takes the earlier. */
 static const algorithm algorithms[] = {
-    {"tree", COLLECTIVE_ALLREDUCE, "add up one tree and copy back down, in the least latency",
-     false, plan_allreduce_tree},
-    {"ring", COLLECTIVE_ALLREDUCE, "reduce-scatter, then all-gather, round the ranks in order",
-     false, plan_allreduce_ring},
-    {"trees", COLLECTIVE_ALLREDUCE, "share the buffer among many trees, packed to fill the links",
-     true, plan_allreduce_trees},
-    {"direct", COLLECTIVE_ALLTOALL, "send each block whole, on its lowest-latency path", false,
-     plan_alltoall_direct},
-    {"flow", COLLECTIVE_ALLTOALL, "split each block over a few paths, balanced to fill the links",
-     true, plan_alltoall_flow},
+    {.name = "tree",
+     .kind = COLLECTIVE_ALLREDUCE,
+     .idea = "add up one tree and copy back down, in the least latency",
+     .plan = plan_allreduce_tree},
+    {.name = "ring",
+     .kind = COLLECTIVE_ALLREDUCE,
+     .idea = "reduce-scatter, then all-gather, round the ranks in order",
+     .plan = plan_allreduce_ring},
+    {.name = "trees",
+     .kind = COLLECTIVE_ALLREDUCE,
+     .idea = "share the buffer among many trees, packed to fill the links",
+     .plan = plan_allreduce_trees,
+     .searches = true},
+    {.name = "direct",
+     .kind = COLLECTIVE_ALLTOALL,
+     .idea = "send each block whole, on its lowest-latency path",
+     .plan = plan_alltoall_direct},
+    {.name = "flow",
+     .kind = COLLECTIVE_ALLTOALL,
+     .idea = "split each block over a few paths, balanced to fill the links",
+     .plan = plan_alltoall_flow,
+     .searches = true},
 };
 
 const algorithm *algorithm_list(size_t *count)

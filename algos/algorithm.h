@@ -26,10 +26,10 @@ typedef fc_status plan_function(const plan_request *request, schedule *out, plan
 
 typedef struct {
     const char *name;
-    collective kind;
     const char *idea; /* one line, for people */
-    bool searches;    /* planning may take seconds, and proves the limit */
     plan_function *plan;
+    collective kind;
+    bool searches; /* planning may take seconds, and proves the limit */
 } algorithm;
 
 const algorithm *algorithm_list(size_t *count);

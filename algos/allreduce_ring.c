@@ -7,8 +7,6 @@
  *   no members.
  * Cost: 2 * (p - 1) * (alpha + n / p * beta), with p members, n bytes, alpha seconds a message and
  *   beta seconds a byte, if neighbours are joined and no two share a link.
- * Reference: Patarasuk and Yuan, "Bandwidth optimal all-reduce algorithms for clusters of
- *   workstations".
  */
 #include <stdlib.h>
 

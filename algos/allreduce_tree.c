@@ -1,14 +1,13 @@
 /* All-reduce over one tree, for small buffers.
  *
- * Idea: add up towards a root, then copy the sum back out. Each of the two trees grows by whichever
- *   host can be reached soonest, counting link latency, a cost for each hop, and the wait behind
- * the parent's other messages; so a wide mesh gets a second level once that is quicker than a star.
- *   The root is the worker or aggregator with the quickest pair of trees. Relays only forward. Any
- *   connected graph and any number of ranks work.
+ * Idea: add up towards a root, then copy the sum back out. Each of the two trees grows by the host
+ *   that can be reached soonest, counting link latency, a cost for each hop, and the wait behind
+ *   the parent's other messages; so a wide mesh gets a second level once that beats a star. This
+ *   greedy tree is optimal where all hops are alike (the LogP model), and where latencies dwarf the
+ *   waits. The root is the worker or aggregator with the quickest pair of trees. Relays only
+ *   forward. Any connected graph and any number of ranks work.
  * Cost: 2 * d * alpha + k * n * beta, with depth d, n bytes, alpha seconds a hop and beta seconds a
  *   byte, where k is the most tree edges that share a link or a cap.
- * Reference: Karp, Sahay, Santos and Schauser, "Optimal broadcast and summation in the LogP model",
- *   where this greedy tree is optimal because all hops are alike.
  */
 #include <math.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
  *   from rank r + 1 onwards, so that the first messages do not all meet at one receiver. Any
  *   connected graph and any number of ranks work.
  * Cost: d * alpha + k * b * beta, with paths of up to d hops, b bytes a block, alpha seconds a hop
- *   and beta seconds a byte, where k is the most paths that share a link or a cap: p - 1 for p
- * ranks on one switch, which is the limit there.
+ *   and beta seconds a byte, where k is the most paths that share a link or a cap. For p ranks on
+ *   one switch k is p - 1, which is the limit there.
  */
 #include "algos/algorithm.h"
 #include "algos/routes.h"

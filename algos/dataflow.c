@@ -67,9 +67,11 @@ static fc_status index_carriers(unroller *u, fc_error *error)
     uint64_t total = 0;
     for (size_t t = 0; t < s->transfer_count; t++)
         total += slice_set_size(s->transfers[t].slices);
-    if (total > SCHEDULE_MOST_MESSAGES)
-        return fc_fail(error, FC_INVALID, "the schedule has more than %d messages",
-                       SCHEDULE_MOST_MESSAGES);
+    if (total > SCHEDULE_MOST_MESSAGES) {
+        fc_fail(error, FC_INVALID, "the schedule has more than %d messages",
+                SCHEDULE_MOST_MESSAGES);
+        return FC_INVALID;
+    }
 
     uint64_t *order = fc_zeroed(s->transfer_count, sizeof *order);
     u->carriers = fc_zeroed((size_t)total, sizeof *u->carriers);

@@ -57,11 +57,13 @@ typedef struct {
     uint32_t send_count;
 } part;
 
-/* Fills parts[n] for every node of the graph, from a schedule that has passed the checker. */
+/* Fills parts[n] for every node of the graph, from a schedule that has passed the checker. Streams
+ * and sends come slice by slice. A failure leaves nothing to free. */
 fc_status parts_compile(const schedule *s, const network *net, part *parts, fc_error *error);
 
 /* For a part that came from a peer: every index is in range, and all that this header promises
- * of a single part holds. Fails with FC_PROTOCOL. */
+ * of a single part holds; also, inputs do not overlap, and stored slices tile their blocks. Only
+ * `neighbour_send`, an index into another part, is unchecked. Fails with FC_PROTOCOL. */
 fc_status part_validate(const part *p, const graph *g, uint32_t node, fc_error *error);
 
 void part_free(part *p);

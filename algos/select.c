@@ -11,9 +11,10 @@
 
 /* Ratios of predicted times. */
 #define LATENCY_BOUND 2.0 /* within this of an empty call, a call is too small for a search */
-#define AT_THE_BOUND 1.01 /* within this of the cut bound, a plan leaves a search nothing to gain  \
-                           */
-#define NEAR_TIE 1.03     /* closer than the model can tell apart */
+#define AT_THE_BOUND                                                                               \
+    1.01              /* within this of the cut bound, a plan leaves a search nothing to gain      \
+                       */
+#define NEAR_TIE 1.03 /* closer than the model can tell apart */
 
 typedef enum { PLAN_UNTRIED, PLAN_MADE, PLAN_DOES_NOT_APPLY } plan_state;
 
@@ -141,7 +142,8 @@ static fc_status cheapest_of_group(const selector *s, collective kind, bool sear
     return FC_INVALID;
 }
 
-/* No plan is quicker than the best quick plan's empty call, plus the bytes at the cut bound. */
+/* No plan is quicker than the best quick plan's empty call, plus the bytes at the cut bound. Even
+ * at that bound a search may find one that is shallower. */
 static fc_status search_may_gain(const selector *s, const candidate *quick, uint64_t bytes,
                                  bool *may_gain, fc_error *error)
 {
@@ -155,8 +157,10 @@ static fc_status search_may_gain(const selector *s, const candidate *quick, uint
         return status;
     double empty_call = seconds_for(best_when_empty, 0);
     predicted_time time = cost_predict(&quick->plan.cost, bytes);
-    *may_gain = time.total > LATENCY_BOUND * empty_call &&
-                time.total - time.overhead > AT_THE_BOUND * (empty_call + (double)bytes / bound);
+    bool is_at_bound =
+        time.total - time.overhead <= AT_THE_BOUND * (empty_call + (double)bytes / bound);
+    bool is_shallow = quick->plan.cost.steps <= best_when_empty->plan.cost.steps;
+    *may_gain = time.total > LATENCY_BOUND * empty_call && !(is_at_bound && is_shallow);
     return FC_OK;
 }
 
