@@ -1,0 +1,222 @@
+#include "cli/plan_report.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/units.h"
+#include "cli/json.h"
+
+enum { BOTTLENECKS_SHOWN = 4 };
+
+/* A resource is a bottleneck if it is busy for this share of the busiest one's time. */
+#define NEARLY_FULL 0.98
+
+typedef struct {
+    const resource *resource;
+    double load; /* bytes for each byte of the buffer */
+    double busy; /* share of the time */
+} bottleneck;
+
+typedef struct {
+    bottleneck *items; /* the busiest first */
+    size_t count;
+} bottleneck_list;
+
+static int compare_bottlenecks(const void *a, const void *b)
+{
+    const bottleneck *x = a, *y = b;
+    /* Differences too small to print must not shuffle the file's order. */
+    long x_busy = lround(x->busy * 1000), y_busy = lround(y->busy * 1000);
+    if (x_busy != y_busy)
+        return x_busy > y_busy ? -1 : 1;
+    return (x->resource > y->resource) - (x->resource < y->resource);
+}
+
+static fc_status find_bottlenecks(const plan_report *report, bottleneck_list *list, fc_error *error)
+{
+    const network *net = report->net;
+    double *loads = fc_zeroed(net->resource_count, sizeof *loads);
+    *list = (bottleneck_list){.items = fc_zeroed(net->resource_count, sizeof(bottleneck))};
+    fc_status status = loads && list->items
+                           ? schedule_loads(&report->chosen->schedule, net, loads, error)
+                           : fc_out_of_memory(error);
+    for (uint32_t r = 0; status == FC_OK && r < net->resource_count; r++) {
+        double busy = loads[r] / net->resources[r].capacity * report->chosen->cost.bandwidth;
+        if (loads[r] > 0 && busy >= NEARLY_FULL)
+            list->items[list->count++] = (bottleneck){&net->resources[r], loads[r], busy};
+    }
+    free(loads);
+    if (status == FC_OK)
+        qsort(list->items, list->count, sizeof(bottleneck), compare_bottlenecks);
+    else
+        free(list->items);
+    return status;
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_label(const char *label)
+{
+    printf("%-12s", label);
+}
+
+/* Decimal bytes a second, as benchmarks of collectives give them. */
+static unit_text format_bandwidth(double bandwidth)
+{
+    static const char *const units[] = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"};
+    size_t unit = 0;
+    for (; bandwidth >= 1000 && unit + 1 < FC_COUNT(units); unit++)
+        bandwidth /= 1000;
+    unit_text out;
+    snprintf(out.text, sizeof out.text, "%.4g %s", bandwidth, units[unit]);
+    return out;
+}
+
+static void print_choice(const plan_report *report)
+{
+    static const char *const reasons[] = {
+        [CHOSEN_BY_NAME] = "it was asked for by name",
+        [CHOSEN_WITHOUT_SEARCH] = "it is quick to plan, and a search has little to gain here",
+        [CHOSEN_AMONG_ALL] = "it is the best by the cost model at this size",
+    };
+    const algorithm *algo = report->chosen->algorithm;
+    print_label("algorithm");
+    printf("%s: %s\n", algo->name, algo->idea);
+    print_label("because");
+    puts(reasons[report->reason]);
+
+    const plan *other;
+    for (size_t i = 0; (other = selector_considered(report->selector, algo->kind, i)); i++) {
+        if (other == report->chosen || report->chosen->cost.messages == 0)
+            continue;
+        print_label("");
+        printf("%s would take %s\n", other->algorithm->name,
+               format_duration(cost_predict(&other->cost, report->bytes).total).text);
+    }
+}
+
+static void print_bandwidth(const plan_report *report)
+{
+    double bandwidth = report->chosen->cost.bandwidth;
+    print_label("bandwidth");
+    if (isinf(bandwidth)) {
+        puts("unlimited: nothing has to cross the network");
+    } else if (report->why_no_limit) {
+        printf("%s; the limit is unknown, since %s\n", format_bandwidth(bandwidth).text,
+               report->why_no_limit);
+    } else {
+        printf("%s, %.1f%% of this network's %s of %s\n", format_bandwidth(bandwidth).text,
+               100 * bandwidth / report->limit.bandwidth,
+               report->limit.estimate ? "estimated limit" : "limit",
+               format_bandwidth(report->limit.bandwidth).text);
+    }
+}
+
+static void print_time(const plan_report *report)
+{
+    predicted_time time = cost_predict(&report->chosen->cost, report->bytes);
+    print_label("time");
+    printf("%s predicted: ", format_duration(time.total).text);
+    printf("%s transfer, %s latency, %s pipeline fill, %s overhead\n",
+           format_duration(time.transfer).text, format_duration(time.latency).text,
+           format_duration(time.fill).text, format_duration(time.overhead).text);
+}
+
+static void print_bottleneck(const plan_report *report, const bottleneck *item)
+{
+    const resource *used = item->resource;
+    const graph_node *nodes = report->net->graph->nodes;
+    if (used->kind == RESOURCE_LINK)
+        printf("the link %s -> %s", nodes[used->from].name, nodes[used->to].name);
+    else
+        printf("the cap on what %s %s", nodes[used->from].name,
+               used->kind == RESOURCE_NODE_OUT ? "sends" : "receives");
+    printf(" (%s) carries %.3g of a buffer, and is %.0f%% busy\n", format_rate(used->capacity).text,
+           item->load, 100 * item->busy);
+}
+
+fc_status plan_report_print(const plan_report *report, fc_error *error)
+{
+    bottleneck_list list;
+    fc_status status = find_bottlenecks(report, &list, error);
+    if (status != FC_OK)
+        return status;
+    const schedule *s = &report->chosen->schedule;
+    const schedule_cost *cost = &report->chosen->cost;
+    printf("%s of %s among %u worker%s\n\n", collective_name(s->task.kind),
+           format_size(report->bytes).text, s->task.ranks, plural(s->task.ranks));
+    print_choice(report);
+    print_label("schedule");
+    printf("%u slice%s, %llu message%s, %u step%s; checked\n", s->slice_count,
+           plural(s->slice_count), (unsigned long long)cost->messages, plural(cost->messages),
+           cost->steps, plural(cost->steps));
+    print_bandwidth(report);
+    if (cost->messages > 0)
+        print_time(report);
+
+    /* "and 1 more" would take the line that could name it. */
+    size_t shown = list.count > BOTTLENECKS_SHOWN + 1 ? BOTTLENECKS_SHOWN : list.count;
+    for (size_t i = 0; i < shown; i++) {
+        print_label(i == 0 ? "bottleneck" : "");
+        print_bottleneck(report, &list.items[i]);
+    }
+    if (shown < list.count) {
+        print_label("");
+        printf("and %zu more\n", list.count - shown);
+    }
+    free(list.items);
+    return FC_OK;
+}
+
+/* JSON has no infinity. */
+static void print_json_number(const char *key, double value)
+{
+    if (isfinite(value))
+        printf(", \"%s\": %.10g", key, value);
+    else
+        printf(", \"%s\": null", key);
+}
+
+static void print_json_bottleneck(const graph *g, const bottleneck *item)
+{
+    static const char *const kinds[] = {
+        [RESOURCE_LINK] = "link", [RESOURCE_NODE_OUT] = "cap_out", [RESOURCE_NODE_IN] = "cap_in"};
+    printf("{\"kind\": \"%s\", \"from\": ", kinds[item->resource->kind]);
+    json_print_string(stdout, g->nodes[item->resource->from].name);
+    fputs(", \"to\": ", stdout);
+    json_print_string(stdout, g->nodes[item->resource->to].name);
+    print_json_number("capacity", item->resource->capacity);
+    print_json_number("load", item->load);
+    putchar('}');
+}
+
+fc_status plan_report_print_json(const plan_report *report, fc_error *error)
+{
+    bottleneck_list list;
+    fc_status status = find_bottlenecks(report, &list, error);
+    if (status != FC_OK)
+        return status;
+    const plan *chosen = report->chosen;
+    printf("{\"collective\": \"%s\", \"algorithm\": \"%s\", \"bytes\": %llu",
+           collective_name(chosen->algorithm->kind), chosen->algorithm->name,
+           (unsigned long long)report->bytes);
+    print_json_number("bandwidth", chosen->cost.bandwidth);
+    print_json_number("limit", report->why_no_limit ? NAN : report->limit.bandwidth);
+    printf(", \"limit_is_estimate\": %s", report->limit.estimate ? "true" : "false");
+    print_json_number("seconds", cost_predict(&chosen->cost, report->bytes).total);
+    printf(", \"steps\": %u, \"slices\": %u, \"messages\": %llu, \"bottlenecks\": [",
+           chosen->cost.steps, chosen->schedule.slice_count,
+           (unsigned long long)chosen->cost.messages);
+    for (size_t i = 0; i < list.count; i++) {
+        fputs(i > 0 ? ", " : "", stdout);
+        print_json_bottleneck(report->net->graph, &list.items[i]);
+    }
+    puts("]}");
+    free(list.items);
+    return FC_OK;
+}
