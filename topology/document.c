@@ -132,16 +132,26 @@ static uint32_t line_at_offset(const char *text, size_t offset)
     return line;
 }
 
-static const char *advice_for_line(const char *text, size_t length, size_t line)
+/* Looks for the usual causes at the problem's line, counted from 0. */
+static const char *advice_near_line(const char *text, size_t length, size_t line)
 {
-    size_t i = 0;
-    for (; i < length && line > 0; i++)
-        line -= text[i] == '\n';
-    for (; i + 1 < length && text[i] != '\n'; i++) {
-        if (text[i] == '\t')
-            return "use spaces, not tabs";
-        if (text[i] == ']' && text[i + 1] == ':')
-            return "put an IPv6 address in quotes, as in \"[::1]:7400\"";
+    static const struct {
+        const char *sign;
+        size_t lines_early; /* the parser may notice only a line later */
+        const char *advice;
+    } causes[] = {
+        {"\t", 0, "use spaces, not tabs"},
+        {"\xc2\xa0", 1, "replace the no-break space on this line or the one above by a plain one"},
+        {"```", 0, "remove the Markdown fence"},
+        {"]:", 0, "put an IPv6 address in quotes, as in \"[::1]:7400\""},
+    };
+    for (size_t i = 0, at_line = 0; i < length && at_line <= line; at_line += text[i++] == '\n') {
+        for (size_t c = 0; c < FC_COUNT(causes) && at_line + 1 >= line; c++) {
+            size_t size = strlen(causes[c].sign);
+            if (at_line + causes[c].lines_early >= line && size <= length - i &&
+                memcmp(text + i, causes[c].sign, size) == 0)
+                return causes[c].advice;
+        }
     }
     return "check the indentation, brackets and quotes";
 }
@@ -155,7 +165,7 @@ static fc_status explain_syntax(const yaml_parser_t *parser, const char *text, s
         return MISTAKE(report, line_at_offset(text, FC_MIN(parser->problem_offset, length)),
                        "%s; save the file as plain text in UTF-8", parser->problem);
     size_t line = parser->problem_mark.line;
-    const char *advice = advice_for_line(text, length, line);
+    const char *advice = advice_near_line(text, length, line);
     if (parser->context && parser->context_mark.line != line)
         return MISTAKE(report, (uint32_t)line + 1, "not YAML: %s, %s from line %zu; %s",
                        parser->problem, parser->context, parser->context_mark.line + 1, advice);

@@ -316,7 +316,7 @@ static fc_status check_version(const reader *r, const document_value *value)
 static fc_status read_overlay(reader *r)
 {
     if (r->doc->value_count == 0)
-        return MISTAKE(r->report, 1, "the file is empty; the least overlay is %s",
+        return MISTAKE(r->report, 1, "the file is empty; write an overlay like %s",
                        top_form.example);
     const document_value *root = &r->doc->values[0], *field[TOP_FIELDS];
     /* The version comes first: a newer format explains any field that we do not know. */

@@ -54,6 +54,8 @@ static void in_the_file(void **state)
         {NODES "  a: {}\n", 3, "must be a list", "- {name"},
         {NODES "- name: a\n---\nfedcomm: 1\n", 5, "second YAML document", "one"},
         {NODES "\t- name: a\n", 3, "not YAML", "not tabs"},
+        {"```yaml\n" NODES "- name: a\n```\n", 1, "not YAML", "Markdown fence"},
+        {"fedcomm:\u00a01\nnodes: [name: a]\n", 2, "not YAML", "no-break space"},
         {NODES "- {name: a\n- {name: b}\n", 4, "from line 3", "brackets"},
         {NODES "- name: caf\xe9\n", 3, "UTF-8", "save"},
         {NODES "- name: *a\n", 3, "no anchor", "quotes"},
