@@ -28,6 +28,15 @@ static void plant_shallowest_trees(tree_search *s, uint64_t deadline)
     tree_search_offer(s);
 }
 
+/* No tree takes longer than an average hop up and another down. */
+static bool all_stars(const tree_search *s)
+{
+    for (size_t i = 0; i < s->trees->count; i++)
+        if (s->trees->routes[i]->delay > 2 + TREES_EXACT)
+            return false;
+    return true;
+}
+
 static void pack_trees(tree_search *s)
 {
     uint64_t budget = flownet_budget(&s->f);
@@ -37,7 +46,7 @@ static void pack_trees(tree_search *s)
         s->proof[r] = 1;
     tree_limit_try(s, s->proof);
     tree_limit_climb(s, s->w.work + budget / 6);
-    if (tree_search_within(s, TREES_EXACT))
+    if (tree_search_within(s, TREES_EXACT) && all_stars(s))
         return;
     /* A filling that aims past the limit runs into a bottleneck, which corrects the aim. */
     for (double aim = 0; s->least_time > 1.01 * aim && workspace_before(&s->w, budget);) {

@@ -198,6 +198,7 @@ static void optimise(flow_search *s)
     if (!balance_init(&s->b, &s->p, s->price, FIRST_SOFTNESS, FIRST_TASTE))
         return;
     s->b.split_cost = 0.9;
+    s->b.split_fade = 4;
     s->kept_time = INFINITY;
     keep_if_faster(s);
     prove_limit(s, s->b.multiplier);

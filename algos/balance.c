@@ -146,7 +146,7 @@ double balance_step_cost(const balance *b, const route *r, double weight)
 
 static double surcharge(const balance *b, const route *r)
 {
-    return b->delay_price * (r->delay + b->split_cost / (1 + 4 * r->weight));
+    return b->delay_price * (r->delay + b->split_cost / (1 + b->split_fade * r->weight));
 }
 
 /* Leaves in the tally the resources that the routes load differently, and by how much. */

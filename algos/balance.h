@@ -17,7 +17,8 @@ typedef struct {
     packing *p;
     double softness;   /* a typical multiplier, as a share of the time; less is stricter */
     double taste;      /* the surcharges, as a share of what routes cost */
-    double split_cost; /* in hop lengths, on a route with no weight; it fades as weight grows */
+    double split_cost; /* in hop lengths, on a route with no weight; */
+    double split_fade; /* and half of that on one whose weight is the inverse of this */
 
     double *multiplier, *slowness; /* for each resource; slowness is 1 / capacity */
     double level, worth;           /* the level is set so that all capacity has this worth */

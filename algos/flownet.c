@@ -123,7 +123,7 @@ bool flownet_init(flownet *f, const network *net, workspace *w)
 
 uint64_t flownet_budget(const flownet *f)
 {
-    const uint64_t per_pair = 150000, least = 400000000, most = 9000000000;
+    const uint64_t per_pair = 150000, least = 400000000, most = 7000000000;
     uint64_t hosts = 0;
     for (uint32_t n = 0; n < f->node_count; n++)
         hosts += f->net->graph->nodes[n].role != ROLE_SWITCH;

@@ -14,6 +14,7 @@
 enum { SWEEPS = 6, LEAST_ROUNDS = 20, MOST_ROUNDS = 600, THIN_ROUNDS = 40, POLISH_ROUNDS = 100 };
 static const double CLOSE_ENOUGH = 0.002; /* plan to limit */
 static const double FIRST_TASTE = 0.3, LAST_TASTE = 0.002;
+static const double SPLIT_COST = 3;
 static const double FIRST_SOFTNESS = 0.35, LAST_SOFTNESS = 0.05;
 
 typedef struct {
@@ -85,6 +86,7 @@ static bool run_round(descent *d)
 {
     tree_search *s = d->s;
     d->count = tree_search_count(s);
+    d->b.split_fade = (double)d->count;
     for (size_t i = 0, count = s->trees->count; i < count && going_on(d); i++)
         if (s->trees->routes[i]->weight > 0)
             rebuild(d, s->trees->routes[i]);
@@ -111,7 +113,7 @@ static void anneal(descent *d, uint64_t deadline)
             continue;
         bool stalled = best - s->least_time > 0.7 * (marked - s->least_time);
         if (stalled && d->count * 10 >= d->allowed * 8)
-            d->allowed += d->allowed / (size_t)4 + 1;
+            d->allowed += d->allowed / 8 + 1;
         marked = best;
         marked_at = p.progress;
     }
@@ -167,6 +169,7 @@ void tree_descend(tree_search *s, uint64_t deadline)
     WORKSPACE_ARRAY(&s->w, d.mean_price, s->f.resource_count);
     if (!going_on(&d) || !balance_init(&d.b, &s->p, s->proof, FIRST_SOFTNESS, FIRST_TASTE))
         return;
+    d.b.split_cost = SPLIT_COST;
     uint64_t tenth = (deadline - s->w.work) / 10;
     anneal(&d, deadline - 4 * tenth);
     d.deadline = deadline - tenth;

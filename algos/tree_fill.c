@@ -6,9 +6,11 @@
  */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "algos/tree_search.h"
+
+static const double LEAST_PARTS = 6, LAST_MISSING = 0.005;
+static const double TASTE = 0.01; /* the price of a hop of depth, as a share of a tree's */
 
 typedef struct {
     const tree_search *s;
@@ -28,18 +30,18 @@ static double step_price(const void *context, uint32_t r, double added)
            fill->barrier * (left > least ? added / left : (added + least - left) / least);
 }
 
-static double most_weight(const tree_search *s, const route *tree)
+static bool fits(const tree_search *s, const route *tree, double weight)
 {
-    double weight = INFINITY;
     for (uint32_t i = 0; i < tree->load_count; i++)
-        weight = fmin(weight, room_on(s, tree->loads[i].resource) / tree->loads[i].share);
-    return weight;
+        if (weight * tree->loads[i].share > room_on(s, tree->loads[i].resource))
+            return false;
+    return true;
 }
 
 /* How many trees it takes to cross each scarce resource once. */
-static double trees_to_cover(const tree_search *s, double typical_price)
+static double trees_to_cover(const tree_search *s)
 {
-    double scarce = 0;
+    double scarce = 0, typical_price = tree_search_typical_price(s, s->proof);
     for (uint32_t r = 0; r < s->f.resource_count; r++)
         scarce += s->proof[r] / typical_price;
     return scarce / (2.0 * s->oracle.adder_count);
@@ -56,38 +58,43 @@ static void try_bottleneck(tree_search *s, double weight)
     }
 }
 
+/* Adds trees while they fit, and returns the share of the buffer that they carry. Each takes a
+ * fixed part of what is missing, and less after one did not fit. */
+static double add_trees(tree_search *s, tree_costs *costs, uint64_t deadline)
+{
+    double parts = LEAST_PARTS + 2 * trees_to_cover(s), missing = 1, caution = 1;
+    while (missing * caution > LAST_MISSING && workspace_before(&s->w, deadline)) {
+        costs->weight = missing * caution / parts;
+        route *tree = tree_oracle_build(&s->oracle, costs, tree_oracle_any_root(&s->oracle));
+        tree = packing_adopt(&s->p, s->trees, tree);
+        if (tree && fits(s, tree, costs->weight)) {
+            packing_add_weight(&s->p, tree, costs->weight);
+            missing -= costs->weight;
+            caution = fmin(1, caution * 1.05);
+        } else {
+            caution *= 0.8;
+        }
+    }
+    return 1 - missing;
+}
+
 void tree_fill(tree_search *s, uint64_t deadline)
 {
     if (!workspace_before(&s->w, deadline))
         return;
-    double typical_price = tree_search_typical_price(s, s->proof);
-    double tree_cost = s->least_time * flownet_worth(&s->f, s->proof);
-    double parts = 6 + 2 * trees_to_cover(s, typical_price), missing = 1, caution = 1;
-    filler fill = {.s = s, .barrier = 1 * tree_cost / (2.0 * s->oracle.adder_count)};
+    double cost_per_host = s->least_time * flownet_worth(&s->f, s->proof) / s->oracle.adder_count;
+    filler fill = {.s = s, .barrier = cost_per_host / 2};
     tree_costs costs = {.price = s->price,
-                        .depth_price = 0.003 * tree_cost / s->oracle.adder_count,
+                        .depth_price = TASTE * cost_per_host,
                         .flow = s->p.flow,
                         .step_price = step_price,
                         .context = &fill};
     for (size_t i = 0; i < s->trees->count; i++)
         s->trees->routes[i]->weight = 0;
-    memset(s->p.flow, 0, s->f.resource_count * sizeof *s->p.flow);
-    while (missing * caution > 0.005 && workspace_before(&s->w, deadline)) {
-        costs.weight = missing * caution / parts;
-        route *tree = tree_oracle_build(&s->oracle, &costs, tree_oracle_any_root(&s->oracle));
-        if (!(tree = packing_adopt(&s->p, s->trees, tree)))
-            return;
-        double fits = most_weight(s, tree);
-        if (fits < costs.weight) {
-            caution *= 0.8;
-            continue;
-        }
-        caution = fmin(1, caution * 1.05);
-        packing_add_weight(&s->p, tree, costs.weight);
-        missing -= costs.weight;
-    }
+    packing_recount(&s->p);
+    double carried = add_trees(s, &costs, deadline);
     try_bottleneck(s, costs.weight);
-    if (missing < 1) {
+    if (carried > 0) {
         packing_recount(&s->p);
         tree_search_offer(s);
     }

@@ -93,14 +93,25 @@ static void choose_members(tree_oracle *o, extras choice, uint32_t root)
     }
 }
 
-/* An arborescence cannot price depth, but it can favour parents that lie near the root. */
-static void favour_near_parents(tree_oracle *o, tree_arcs *a, uint32_t root, double depth_price)
+static void charge_levels(tree_arcs *a, const double *level, double price)
 {
     uint32_t arc_count = a->graph.first[a->graph.node_count];
-    tree_arcs_levels(a, a->member[root], o->level, o->queue);
     for (uint32_t arc = 0; arc < arc_count; arc++)
-        a->graph.cost[arc] += depth_price * o->level[a->graph.parent[arc]];
+        a->graph.cost[arc] += price * level[a->graph.parent[arc]];
     a->f->w->work += arc_count;
+}
+
+/* An arborescence cannot price depth, but it can favour parents that lie near the root. */
+static void solve_side(tree_oracle *o, tree_side side, uint32_t root, double depth_price)
+{
+    tree_arcs *a = &o->arcs[side];
+    if (depth_price > 0) {
+        tree_arcs_levels(a, a->member[root], o->level, o->queue);
+        charge_levels(a, o->level, depth_price);
+    }
+    arborescence_solve(o->solvers[side], &a->graph, o->root_cost[side]);
+    if (depth_price > 0)
+        charge_levels(a, o->level, -depth_price);
 }
 
 static double cost_of_root(const tree_oracle *o, uint32_t node)
@@ -119,9 +130,7 @@ static uint32_t span_members(tree_oracle *o, uint32_t root, double depth_price)
     for (int side = 0; side < SIDE_COUNT; side++) {
         if (!tree_arcs_find(&o->arcs[side], o->hop_cost, &o->paths))
             return NO_NODE;
-        if (depth_price > 0)
-            favour_near_parents(o, &o->arcs[side], root, depth_price);
-        arborescence_solve(o->solvers[side], &o->arcs[side].graph, o->root_cost[side]);
+        solve_side(o, side, root, depth_price);
     }
     double least = cost_of_root(o, root) - depth_price * o->adder_count;
     for (uint32_t i = 0; i < o->adder_count; i++) {

@@ -97,8 +97,10 @@ static double arc_cost(const tree_shape *t, uint32_t member, uint32_t arc, const
     const tree_arcs *a = t->arcs;
     double depth_price = costs->depth_price * t->served[member];
     double cost = depth_price * a->length[arc];
-    for (uint32_t i = a->first_hop[arc]; i < a->first_hop[arc + 1]; i++)
+    for (uint32_t i = a->first_hop[arc]; i < a->first_hop[arc + 1]; i++) {
         cost += flownet_hop_cost(a->f, a->hops[i], costs->price);
+        *work += 6 + a->f->first_use[a->hops[i] + 1] - a->f->first_use[a->hops[i]];
+    }
     for (uint32_t above = a->graph.parent[arc]; cost < bound; above = parent_of(t, above)) {
         if (above == t->root)
             return cost;
@@ -123,10 +125,14 @@ static bool improve_member(tree_shape *t, uint32_t member, const tree_costs *cos
 {
     const tree_arcs *a = t->arcs;
     uint32_t old = t->arc[member], best = old;
-    uint64_t work = 0;
+    uint64_t work = 10 + a->graph.first[member + 1] - a->graph.first[member];
+    double depth_price = costs->depth_price * t->served[member];
     load_arc(a, old, costs, -1);
     double least = arc_cost(t, member, old, costs, INFINITY, &work) * (1 - 1e-9);
     for (uint32_t arc = a->graph.first[member]; arc < a->graph.first[member + 1]; arc++) {
+        /* The tree's own load only raises prices, so most arcs are out before they are priced. */
+        if (a->graph.cost[arc] + depth_price * t->depth[a->graph.parent[arc]] >= least)
+            continue;
         double cost = arc_cost(t, member, arc, costs, least, &work);
         if (cost < least) {
             least = cost;
@@ -136,18 +142,16 @@ static bool improve_member(tree_shape *t, uint32_t member, const tree_costs *cos
     if (best != old)
         move_member(t, member, best);
     load_arc(a, best, costs, 1);
-    a->f->w->work += work + 10;
+    t->depth[member] = t->depth[parent_of(t, member)] + a->length[best];
+    a->f->w->work += work;
     return best != old;
 }
 
 bool tree_shape_improve(tree_shape *t, const tree_costs *costs)
 {
-    const flownet *f = t->arcs->f;
     bool changed = false;
     for (uint32_t i = t->count; i-- > 0;)
         changed |= improve_member(t, t->order[i], costs);
-    uint64_t hops = t->arcs->first_hop[t->arcs->graph.first[t->arcs->graph.node_count]];
-    f->w->work += hops * (2 + f->first_use[f->hop_count] / f->hop_count);
     return changed;
 }
 
