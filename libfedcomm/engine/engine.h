@@ -1,0 +1,34 @@
+/* One node's whole protocol, without sockets, threads or a clock.
+ *
+ * Its host sets `node.now`, reports events (mesh_admit, mesh_receive, mesh_closed, calls_submit,
+ * plans_publish), calls engine_step, and then carries out `node.actions` and plans_take_order.
+ */
+#ifndef ENGINE_ENGINE_H
+#define ENGINE_ENGINE_H
+
+#include "libfedcomm/engine/calls.h"
+
+/* Its parts point at each other, so it must not move. */
+typedef struct {
+    node node;
+    mesh mesh;
+    courier courier;
+    group group;
+    plans plans;
+    traffic traffic;
+    calls calls;
+} engine;
+
+/* Borrows the graph. Free it even after a failure. */
+fc_status engine_init(engine *e, const graph *g, uint32_t self, const key_pair *key,
+                      const node_settings *settings, double now, fc_error *error);
+void engine_free(engine *e);
+
+/* Does a bounded amount of what can be done, and returns when to call it again at the latest. */
+double engine_step(engine *e);
+
+void engine_cancel(engine *e, const local_call *r);
+/* Abandons the calls that still run. Keep stepping until group_is_settled. */
+void engine_leave(engine *e);
+
+#endif

@@ -1,0 +1,49 @@
+/* The life of the whole group: all connect, all run, and all learn of a failure or of the end.
+ *
+ * Agreements go up and down a spanning tree whose root is the leader, the lowest rank. When a
+ * worker leaves, everybody stays until the calls that it finished are finished everywhere, since
+ * anybody may still be needed to forward.
+ */
+#ifndef ENGINE_GROUP_H
+#define ENGINE_GROUP_H
+
+#include "libfedcomm/engine/notes.h"
+#include "libfedcomm/session/courier.h"
+
+typedef struct {
+    node *node;
+    mesh *mesh;
+    courier *courier;
+    uint32_t leader;
+    uint32_t *parent; /* of each node in the tree */
+    uint32_t children, ready_children, idle_children;
+
+    uint8_t *present;
+    bool present_changed;
+    uint32_t links_up;
+    double last_arrival, next_gossip;
+
+    bool said_ready, open;
+    bool ending, said_idle, ended;
+    uint32_t leaver;
+    uint64_t last_calls; /* those numbered below it may still finish */
+    bool said_failed;
+    double give_up; /* on a tidy end; infinite until this node leaves or the group fails */
+} group;
+
+fc_status group_init(group *g, courier *c, fc_error *error);
+void group_free(group *g);
+
+void group_take_note(group *g, uint32_t source, note_kind kind, note_reader *note);
+/* `idle`: no call runs at this node. Returns when it next needs a turn. */
+double group_step(group *g, bool idle);
+
+/* This node has finished `calls` calls, and makes no more. */
+void group_leave(group *g, uint64_t calls);
+/* After leaving or a failure: peers have what they are owed, or the time for that is up. */
+bool group_is_settled(const group *g);
+
+/* Passes a note to this node's neighbours in the tree, but for the one that it came from. */
+void group_spread(group *g, const note_writer *note, uint32_t except);
+
+#endif

@@ -1,0 +1,37 @@
+/* This node's part of a plan, indexed for running; and how a part travels. */
+#ifndef ENGINE_PROGRAM_H
+#define ENGINE_PROGRAM_H
+
+#include "algos/algorithm.h"
+#include "algos/part.h"
+#include "libfedcomm/session/mesh.h"
+#include "libfedcomm/wire/note.h"
+
+typedef enum {
+    READER_SUM,
+    READER_SEND,
+    READER_OVERWRITER, /* a stored stream, which in place must wait until this input is used up */
+} reader_kind;
+
+typedef struct {
+    reader_kind kind;
+    uint32_t index; /* of a send, or else of a stream */
+} stream_reader;
+
+typedef struct program {
+    struct program *next;
+    uint32_t id;
+    const algorithm *algorithm;
+    part part;
+    stream_reader *readers;
+    uint32_t *first_reader; /* stream s has [first_reader[s], first_reader[s + 1]) */
+    uint32_t most_operands;
+} program;
+
+void part_put(note_writer *note, const part *p);
+
+/* NULL on failure: `note` has failed, or else memory is short. */
+program *program_get(note_reader *note, const mesh *m);
+void program_free(program *p);
+
+#endif

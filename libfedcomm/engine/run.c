@@ -1,0 +1,387 @@
+#include "libfedcomm/engine/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "libfedcomm/engine/descriptor.h"
+
+/* A smaller call is left to the links' allowances, unless a sender asks for credit. */
+enum { SMALL_CALL_BYTES = 64 << 10 };
+
+static void *carve(uint8_t **at, size_t count, size_t size)
+{
+    *at += count * size;
+    return *at - count * size;
+}
+
+static void lay_out_streams(run *r)
+{
+    const part *p = &r->program->part;
+    for (uint32_t i = 0; i < p->stream_count; i++) {
+        stream_state *s = &r->streams[i];
+        s->layout = layout_slice(&r->layout, p->streams[i].slice);
+        s->width = p->streams[i].partial ? accumulator_size(r->reduction.type, r->reduction.op)
+                                         : element_size(r->reduction.type);
+        s->granting = !r->urgent;
+        r->unfinished += s->layout.segments > 0;
+        if (p->streams[i].kind != STREAM_INPUT)
+            r->transit_bytes += s->layout.elements * s->width;
+    }
+    for (const part_send *send = p->sends; send < p->sends + p->send_count; send++) {
+        const stream_state *s = &r->streams[send->stream];
+        r->outflows[r->traffic->mesh->place[send->neighbour]].planned +=
+            s->layout.elements * s->width;
+    }
+}
+
+run *run_new(traffic *t, const program *p, const call_ref *ref)
+{
+    node *n = t->mesh->node;
+    size_t streams = p->part.stream_count, sends = p->part.send_count;
+    size_t neighbours = t->mesh->neighbour_count;
+    block *storage =
+        block_new(&n->pool, sizeof(run) + streams * (sizeof(stream_state) + sizeof(uint32_t)) +
+                                sends * sizeof(send_state) + neighbours * sizeof(outflow) +
+                                p->most_operands * sizeof(reduce_operand));
+    if (!storage)
+        return NULL;
+    uint8_t *at = memset(storage->data, 0, storage->length);
+    run *r = carve(&at, 1, sizeof *r);
+    r->streams = carve(&at, streams, sizeof *r->streams);
+    r->sends = carve(&at, sends, sizeof *r->sends);
+    r->outflows = carve(&at, neighbours, sizeof *r->outflows);
+    r->operands = carve(&at, p->most_operands, sizeof *r->operands);
+    r->work = carve(&at, streams, sizeof *r->work);
+
+    descriptor d = descriptor_effective(&ref->asked);
+    uint32_t ranks = n->graph->worker_count;
+    r->storage = storage;
+    r->traffic = t;
+    r->node = n;
+    r->program = p;
+    r->ref = *ref;
+    r->reduction = (reduction){(element_type)d.type, (reduce_op)d.op, p->part.shape.contributors};
+    r->task = (task){.kind = p->part.kind, .ranks = ranks};
+    r->layout = layout_call(&d, ranks, &p->part.shape);
+    r->urgent = descriptor_bytes(&d, ranks) <= SMALL_CALL_BYTES;
+    lay_out_streams(r);
+    return r;
+}
+
+static size_t ring_size(const stream_state *s)
+{
+    return s->ring ? s->ring->length / sizeof(segment) : 1;
+}
+
+static segment *slot_at(stream_state *s, uint64_t index)
+{
+    return s->ring ? (segment *)s->ring->data + (index & (ring_size(s) - 1)) : &s->only;
+}
+
+static void clear_slot(run *r, uint32_t stream, segment *slot)
+{
+    if (slot->charge)
+        traffic_refund(r->traffic, r->program->part.streams[stream].neighbour, slot->charge);
+    block_release(&r->node->pool, slot->owner);
+    *slot = (segment){0};
+}
+
+void run_free(run *r)
+{
+    if (!r)
+        return;
+    traffic_withdraw(r->traffic, r);
+    for (uint32_t i = 0; i < r->program->part.stream_count; i++) {
+        stream_state *s = &r->streams[i];
+        for (size_t k = 0; s->released < s->layout.segments && k < ring_size(s); k++)
+            clear_slot(r, i, slot_at(s, k));
+        block_release(&r->node->pool, s->ring);
+    }
+    free(r->stage);
+    block_release(&r->node->pool, r->storage);
+}
+
+segment *run_slot(run *r, uint32_t stream, uint64_t index)
+{
+    stream_state *s = &r->streams[stream];
+    size_t size = ring_size(s), grown = 8;
+    if (index - s->released < size)
+        return slot_at(s, index);
+    while (grown <= index - s->released)
+        grown *= 2;
+    block *ring = block_new(&r->node->pool, grown * sizeof(segment));
+    if (!ring) {
+        node_out_of_memory(r->node);
+        return NULL;
+    }
+    segment *slots = memset(ring->data, 0, ring->length);
+    for (uint64_t k = s->released; k < s->released + size; k++)
+        slots[k & (grown - 1)] = *slot_at(s, k);
+    block_release(&r->node->pool, s->ring);
+    s->ring = ring;
+    return slot_at(s, index);
+}
+
+void run_touch(run *r, uint32_t stream)
+{
+    if (r->streams[stream].queued)
+        return;
+    r->streams[stream].queued = true;
+    r->work[(r->work_first + r->work_count++) % r->program->part.stream_count] = stream;
+}
+
+static void touch_all(run *r)
+{
+    for (uint32_t i = 0; i < r->program->part.stream_count; i++)
+        run_touch(r, i);
+}
+
+void run_set_budget(run *r, uint64_t bytes)
+{
+    double share = bytes >= r->transit_bytes ? 1 : (double)bytes / (double)r->transit_bytes;
+    for (uint32_t i = 0; i < r->program->part.stream_count; i++) {
+        stream_state *s = &r->streams[i];
+        s->window = FC_MAX((uint64_t)((double)s->layout.segments * share), 1);
+    }
+    touch_all(r);
+}
+
+static size_t stripe_bytes(const run *r)
+{
+    return (size_t)r->layout.stripe_length * element_size(r->reduction.type);
+}
+
+static uint8_t *staged_block(const run *r, uint64_t stripe, uint32_t position)
+{
+    size_t place = (size_t)(stripe % STAGED_STRIPES) * r->task.ranks + position;
+    return r->stage + place * stripe_bytes(r);
+}
+
+/* Copies the next stripes of every block aside, as soon as earlier ones have been read. */
+static void stage_stripes(run *r)
+{
+    const part *p = &r->program->part;
+    size_t block_bytes = (size_t)r->layout.count * element_size(r->reduction.type);
+    while (r->staged < r->layout.stripes && r->stage_unread[r->staged % STAGED_STRIPES] == 0) {
+        uint64_t stripe = r->staged++;
+        size_t offset = (size_t)stripe * stripe_bytes(r);
+        for (uint32_t position = 0; position < r->task.ranks; position++)
+            memcpy(staged_block(r, stripe, position), r->send + position * block_bytes + offset,
+                   FC_MIN(stripe_bytes(r), block_bytes - offset));
+        for (uint32_t i = 0; i < p->stream_count; i++) {
+            const slice_layout *s = &r->streams[i].layout;
+            if (p->streams[i].kind == STREAM_INPUT)
+                r->stage_unread[stripe % STAGED_STRIPES] +=
+                    FC_MIN(s->per_stripe, s->segments - stripe * s->per_stripe);
+        }
+        touch_all(r);
+    }
+}
+
+void run_attach(run *r, const void *send, void *recv)
+{
+    if (send == recv && collective_buffer_blocks(r->task.kind, r->task.ranks) > 1) {
+        r->stage =
+            malloc(FC_MIN(STAGED_STRIPES, r->layout.stripes) * r->task.ranks * stripe_bytes(r));
+        if (!r->stage) {
+            node_out_of_memory(r->node);
+            return;
+        }
+    }
+    r->send = send;
+    r->recv = recv;
+    if (r->stage)
+        stage_stripes(r);
+    touch_all(r);
+}
+
+size_t run_segment_bytes(const run *r, uint32_t stream, uint64_t index)
+{
+    const stream_state *s = &r->streams[stream];
+    return layout_segment(&r->layout, &s->layout, index).length * s->width;
+}
+
+segment run_segment(run *r, uint32_t stream, uint64_t index)
+{
+    stream_state *s = &r->streams[stream];
+    const part_stream *spec = &r->program->part.streams[stream];
+    if (spec->kind != STREAM_INPUT)
+        return *slot_at(s, index);
+    segment_range range = layout_segment(&r->layout, &s->layout, index);
+    uint32_t position = task_send_position(&r->task, spec->slice.block);
+    const uint8_t *data = r->stage
+                              ? staged_block(r, range.stripe, position) +
+                                    range.start % r->layout.stripe_length * s->width
+                              : r->send + (position * r->layout.count + range.start) * s->width;
+    return (segment){.data = data, .length = (uint32_t)(range.length * s->width)};
+}
+
+/* How many leading segments of a stream all its readers have passed, but for the sum `except`. */
+static uint64_t read_by_all(const run *r, uint32_t stream, uint32_t except)
+{
+    const program *p = r->program;
+    uint64_t least = r->streams[stream].ready;
+    for (uint32_t i = p->first_reader[stream]; i < p->first_reader[stream + 1]; i++) {
+        stream_reader who = p->readers[i];
+        if (who.kind == READER_SEND)
+            least = FC_MIN(least, r->sends[who.index].next);
+        else if (who.kind == READER_SUM && who.index != except)
+            least = FC_MIN(least, r->streams[who.index].ready);
+    }
+    return least;
+}
+
+uint8_t *run_home(const run *r, uint32_t stream, uint64_t index)
+{
+    const part_stream *spec = &r->program->part.streams[stream];
+    if (!spec->stored || !r->recv)
+        return NULL;
+    const stream_state *s = &r->streams[stream];
+    segment_range range = layout_segment(&r->layout, &s->layout, index);
+    if (r->stage) {
+        if (range.stripe >= r->staged)
+            return NULL;
+    } else if (r->send == r->recv && spec->own_input != NO_STREAM && spec->own_input != stream &&
+               read_by_all(r, spec->own_input, stream) <= index) {
+        return NULL;
+    }
+    uint32_t position = task_recv_position(&r->task, spec->slice.block);
+    return r->recv + (position * r->layout.count + range.start) * s->width;
+}
+
+static bool add_segment(run *r, uint32_t stream, int64_t *quota)
+{
+    const part *p = &r->program->part;
+    const part_stream *spec = &p->streams[stream];
+    const uint32_t *operands = &p->operands[spec->first_operand];
+    stream_state *s = &r->streams[stream];
+    for (uint32_t k = 0; k < spec->operand_count; k++) {
+        if (r->streams[operands[k]].ready <= s->ready)
+            return false;
+    }
+    size_t length = run_segment_bytes(r, stream, s->ready);
+    segment *slot = run_slot(r, stream, s->ready);
+    uint8_t *out = run_home(r, stream, s->ready);
+    if (slot && !out && (slot->owner = block_new(&r->node->pool, length)))
+        out = slot->owner->data;
+    if (!slot || !out) {
+        node_out_of_memory(r->node);
+        return false;
+    }
+    for (uint32_t k = 0; k < spec->operand_count; k++) {
+        r->operands[k] = (reduce_operand){run_segment(r, operands[k], s->ready).data,
+                                          p->streams[operands[k]].partial};
+        run_touch(r, operands[k]);
+    }
+    reduce(&r->reduction, out, spec->partial, r->operands, spec->operand_count, length / s->width);
+    slot->data = out;
+    slot->length = (uint32_t)length;
+    *quota -= (int64_t)length;
+    return true;
+}
+
+static void produce(run *r, uint32_t stream, int64_t *quota)
+{
+    stream_state *s = &r->streams[stream];
+    uint64_t total = s->layout.segments;
+    switch (r->program->part.streams[stream].kind) {
+    case STREAM_INPUT:
+        if (r->send)
+            s->ready = r->stage ? FC_MIN(r->staged * s->layout.per_stripe, total) : total;
+        break;
+    case STREAM_SUM:
+        while (*quota > 0 && s->ready < FC_MIN(total, s->released + s->window) &&
+               add_segment(r, stream, quota))
+            s->ready++;
+        break;
+    case STREAM_RECEIVE:
+    case STREAM_FORWARD:
+        while (s->ready - s->released < ring_size(s) && slot_at(s, s->ready)->data)
+            s->ready++;
+        break;
+    }
+}
+
+static void store(run *r, uint32_t stream, int64_t *quota)
+{
+    stream_state *s = &r->streams[stream];
+    for (uint8_t *home;
+         *quota > 0 && s->stored < s->ready && (home = run_home(r, stream, s->stored));
+         s->stored++) {
+        segment made = run_segment(r, stream, s->stored);
+        if (made.data != home) {
+            memcpy(home, made.data, made.length);
+            *quota -= made.length;
+        }
+    }
+}
+
+static void release(run *r, uint32_t stream)
+{
+    const part_stream *spec = &r->program->part.streams[stream];
+    stream_state *s = &r->streams[stream];
+    uint64_t done = FC_MIN(read_by_all(r, stream, NO_STREAM), spec->stored ? s->stored : s->ready);
+    if (done == s->released)
+        return;
+    for (; s->released < done; s->released++) {
+        if (spec->kind != STREAM_INPUT)
+            clear_slot(r, stream, slot_at(s, s->released));
+        else if (r->stage)
+            r->stage_unread[s->released / s->layout.per_stripe % STAGED_STRIPES]--;
+    }
+    r->unfinished -= done == s->layout.segments;
+    if (spec->kind == STREAM_SUM)
+        run_touch(r, stream); /* its window has moved */
+    else if (spec->kind == STREAM_INPUT && r->stage)
+        stage_stripes(r);
+}
+
+/* Credit goes out half a window at a time. */
+static void grant(run *r, uint32_t stream)
+{
+    const part_stream *spec = &r->program->part.streams[stream];
+    stream_state *s = &r->streams[stream];
+    uint64_t total = s->layout.segments, limit = FC_MIN(total, s->released + s->window);
+    if (!s->granting || s->ready == total || limit <= s->granted ||
+        (limit < total && limit - s->granted < s->window / 2))
+        return;
+    s->granted = limit;
+    record credit = {
+        .kind = RECORD_CREDIT, .call = r->ref, .transfer = spec->neighbour_send, .offset = limit};
+    link_queue(mesh_link(r->traffic->mesh, spec->neighbour), &credit, NULL);
+}
+
+static void advance_stream(run *r, uint32_t stream, int64_t *quota)
+{
+    const program *p = r->program;
+    const part_stream *spec = &p->part.streams[stream];
+    uint64_t was_ready = r->streams[stream].ready;
+    produce(r, stream, quota);
+    store(r, stream, quota);
+    release(r, stream);
+    if (spec->kind == STREAM_RECEIVE || spec->kind == STREAM_FORWARD)
+        grant(r, stream);
+    if (*quota <= 0)
+        run_touch(r, stream);
+
+    bool grew = r->streams[stream].ready > was_ready;
+    for (uint32_t i = p->first_reader[stream]; i < p->first_reader[stream + 1]; i++) {
+        stream_reader who = p->readers[i];
+        if (who.kind == READER_SEND && grew)
+            traffic_offer(r->traffic, r, who.index);
+        else if (who.kind == READER_SUM ? grew : who.kind == READER_OVERWRITER)
+            run_touch(r, who.index);
+    }
+}
+
+void run_advance(run *r, int64_t *quota)
+{
+    while (r->work_count > 0 && *quota > 0) {
+        uint32_t stream = r->work[r->work_first];
+        r->work_first = (r->work_first + 1) % r->program->part.stream_count;
+        r->work_count--;
+        r->streams[stream].queued = false;
+        advance_stream(r, stream, quota);
+    }
+}

@@ -1,0 +1,101 @@
+/* One call's dataflow at this node: segments arrive, are added, stored and passed on.
+ *
+ * Each stream keeps the segments from `released` up to what has arrived. A segment is released
+ * when all its readers have passed it, which earns its sender the credit for one more. Since every
+ * stream may hold at least one, the least advanced segment of the whole call can always move.
+ */
+#ifndef ENGINE_RUN_H
+#define ENGINE_RUN_H
+
+#include "libfedcomm/engine/layout.h"
+#include "libfedcomm/engine/program.h"
+#include "libfedcomm/engine/traffic.h"
+#include "libfedcomm/kernels/reduce.h"
+
+typedef struct {
+    const uint8_t *data; /* NULL until it is there */
+    block *owner;        /* NULL if it lies in the caller's buffer */
+    uint64_t counter;    /* its nonce, if it is only forwarded */
+    uint32_t length;
+    uint32_t charge; /* to the neighbour's allowance, until it is released */
+} segment;
+
+typedef struct {
+    slice_layout layout;
+    size_t width;                     /* of an element, as this stream holds it */
+    uint64_t ready, stored, released; /* leading segments that are so */
+    uint64_t window, granted;
+    bool granting, queued;
+    block *ring; /* of segments, a power of two of them; NULL while `only` is enough */
+    segment only;
+} stream_state;
+
+typedef struct {
+    uint64_t next, limit;
+    bool credited; /* until then it may spend the link's allowance */
+    bool offered;  /* to the link's queue */
+} send_state;
+
+/* The call's traffic to one neighbour. */
+typedef struct {
+    uint64_t planned, sent; /* bytes */
+    bool asked_for_credit;
+} outflow;
+
+enum { STAGED_STRIPES = 2 };
+
+struct run {
+    traffic *traffic;
+    node *node;
+    const program *program;
+    call_ref ref;
+    reduction reduction;
+    task task;
+    call_layout layout;
+    bool urgent; /* small, so it goes ahead of large calls */
+
+    const uint8_t *send; /* both NULL until the local call is made */
+    uint8_t *recv;
+    /* In place, with blocks that trade places, input is read from a copy of the next stripes. */
+    uint8_t *stage;
+    uint64_t staged, stage_unread[STAGED_STRIPES];
+
+    uint64_t transit_bytes; /* of all streams that take memory here */
+    uint32_t unfinished;    /* streams */
+    stream_state *streams;
+    send_state *sends;
+    outflow *outflows; /* for each peer_state */
+    reduce_operand *operands;
+    uint32_t *work; /* a ring of the streams that may be able to move */
+    uint32_t work_first, work_count;
+    block *storage;
+};
+
+/* `ref->asked` is valid. NULL if memory is short. */
+run *run_new(traffic *t, const program *p, const call_ref *ref);
+void run_free(run *r);
+
+/* Lets the run hold about this many bytes. */
+void run_set_budget(run *r, uint64_t bytes);
+void run_attach(run *r, const void *send, void *recv);
+
+/* Adds and stores until `*quota` bytes are spent. */
+void run_advance(run *r, int64_t *quota);
+
+static inline bool run_is_finished(const run *r)
+{
+    return r->unfinished == 0;
+}
+
+/* For intake.c and traffic.c, which move the run's segments in and out. */
+
+void run_touch(run *r, uint32_t stream);
+/* Makes room for the segment. NULL if memory is short. */
+segment *run_slot(run *r, uint32_t stream, uint64_t index);
+/* One that is ready, and not yet released. */
+segment run_segment(run *r, uint32_t stream, uint64_t index);
+size_t run_segment_bytes(const run *r, uint32_t stream, uint64_t index);
+/* Its place in the caller's buffer, if it has one and may be written there now; else NULL. */
+uint8_t *run_home(const run *r, uint32_t stream, uint64_t index);
+
+#endif

@@ -1,0 +1,2 @@
+fedcomm_layer(fc_library USES fc_engine fc_transport)
+target_include_directories(fc_library PUBLIC ${PROJECT_SOURCE_DIR}/libfedcomm/include)

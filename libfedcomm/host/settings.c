@@ -1,0 +1,116 @@
+#include "libfedcomm/host/settings.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/units.h"
+
+#define DEFAULT_CONNECT_TIMEOUT 180.0
+#define DEFAULT_PEER_TIMEOUT 8.0
+#define DEFAULT_STALL_TIMEOUT 1800.0
+#define SHORTEST_TIMEOUT 0.05
+enum { DEFAULT_WINDOW = 10 << 20 };
+#define LARGEST_WINDOW ((uint64_t)1 << 40)
+
+static const char *const level_names[] = {"off", "error", "warn", "info", "debug"};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static void log_to_stderr(const char *node_name, log_level level, const char *text)
+{
+    fprintf(stderr, "fedcomm %s [%s]: %s\n", level_names[level], node_name, text);
+}
+
+static fc_status read_path(const char *name, const char *given, const char **out, fc_error *error)
+{
+    *out = given ? given : variable(name);
+    if (*out)
+        return FC_OK;
+    return fc_fail(error, FC_CONFIG,
+                   "%s is not set; start workers with `fedcomm run`, or make an overlay and keys "
+                   "with `fedcomm init`",
+                   name);
+}
+
+static fc_status read_seconds(const char *name, double given, double *seconds, fc_error *error)
+{
+    const char *text = variable(name);
+    if (given != 0) {
+        *seconds = given;
+    } else if (text) {
+        char with_unit[64];
+        snprintf(with_unit, sizeof with_unit, "%s%s", text,
+                 isdigit((unsigned char)text[strlen(text) - 1]) ? "s" : "");
+        if (parse_duration(with_unit, seconds, error) != FC_OK)
+            return fc_fail(error, FC_CONFIG, "%s: %s", name, error->text);
+    }
+    if (*seconds >= SHORTEST_TIMEOUT && isfinite(*seconds))
+        return FC_OK;
+    return fc_fail(error, FC_CONFIG, "%s%s must be at least %g s and finite, not %g",
+                   given != 0 ? "the config's value for " : "", name, SHORTEST_TIMEOUT, *seconds);
+}
+
+static fc_status read_window(uint64_t given, uint64_t *bytes, fc_error *error)
+{
+    const char *text = variable("FEDCOMM_WINDOW");
+    if (given != 0)
+        *bytes = given;
+    else if (text && parse_size(text, bytes, error) != FC_OK)
+        return fc_fail(error, FC_CONFIG, "FEDCOMM_WINDOW: %s", error->text);
+    *bytes = FC_MIN(FC_MAX(*bytes, 1), LARGEST_WINDOW);
+    return FC_OK;
+}
+
+static fc_status read_log_level(log_level *level, fc_error *error)
+{
+    const char *text = variable("FEDCOMM_LOG");
+    for (size_t i = 0; text && i < FC_COUNT(level_names); i++) {
+        if (strcasecmp(text, level_names[i]) == 0) {
+            *level = (log_level)i;
+            return FC_OK;
+        }
+    }
+    return text ? fc_fail(error, FC_CONFIG,
+                          "FEDCOMM_LOG: \"%.40s\" is no level; use off, error, warn, info or debug",
+                          text)
+                : FC_OK;
+}
+
+static fc_status read_algorithms(const algorithm **algorithms, fc_error *error)
+{
+    const char *name = variable("FEDCOMM_ALGO");
+    if (name && algorithm_check_name(name, error) != FC_OK)
+        return fc_fail(error, FC_CONFIG, "FEDCOMM_ALGO: %s", error->text);
+    for (int kind = 0; name && kind < COLLECTIVE_COUNT; kind++)
+        algorithms[kind] = algorithm_find((collective)kind, name);
+    return FC_OK;
+}
+
+fc_status settings_read(const fedcomm_config *config, settings *out, fc_error *error)
+{
+    *out = (settings){.node = {.connect_timeout = DEFAULT_CONNECT_TIMEOUT,
+                               .peer_timeout = DEFAULT_PEER_TIMEOUT,
+                               .stall_timeout = DEFAULT_STALL_TIMEOUT,
+                               .window = DEFAULT_WINDOW,
+                               .log = log_to_stderr}};
+    node_settings *n = &out->node;
+    bool bad =
+        read_path("FEDCOMM_OVERLAY", config->overlay, &out->overlay, error) ||
+        read_path("FEDCOMM_KEY", config->key, &out->key, error) ||
+        read_seconds("FEDCOMM_CONNECT_TIMEOUT", config->connect_timeout, &n->connect_timeout,
+                     error) ||
+        read_seconds("FEDCOMM_PEER_TIMEOUT", config->peer_timeout, &n->peer_timeout, error) ||
+        read_seconds("FEDCOMM_STALL_TIMEOUT", config->stall_timeout, &n->stall_timeout, error) ||
+        read_window(config->window, &n->window, error) || read_log_level(&n->log_level, error) ||
+        read_algorithms(out->algorithms, error);
+    return bad ? FC_CONFIG : FC_OK;
+}

@@ -1,0 +1,18 @@
+/* A node's settings: from the caller's config, else the environment, else the defaults. */
+#ifndef HOST_SETTINGS_H
+#define HOST_SETTINGS_H
+
+#include <fedcomm.h>
+
+#include "algos/algorithm.h"
+#include "libfedcomm/session/node.h"
+
+typedef struct {
+    const char *overlay, *key; /* borrowed from the config or the environment */
+    node_settings node;
+    const algorithm *algorithms[COLLECTIVE_COUNT]; /* NULL for auto */
+} settings;
+
+fc_status settings_read(const fedcomm_config *config, settings *out, fc_error *error);
+
+#endif

@@ -1,0 +1,262 @@
+/* A connection's life: dialled or admitted, greeted, used, dropped. */
+#include "libfedcomm/session/connections.h"
+
+#include <math.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "libfedcomm/session/handshake.h"
+
+#define FIRST_RETRY 0.02
+#define LONGEST_RETRY 0.5
+/* Of one neighbour. Replayed passes could otherwise fill the table. */
+enum { MOST_UNCONFIRMED = 2 * MAX_LANES };
+
+static connection *find(const mesh *m, connection_id id)
+{
+    size_t index = id & CONNECTION_INDEX_MASK;
+    connection *c = index < m->connection_count ? m->connections[index] : NULL;
+    return c && c->id == id ? c : NULL;
+}
+
+static connection *create(mesh *m, peer_state *with, uint32_t lane, bool dialled)
+{
+    size_t index = 0;
+    while (index < m->connection_count && m->connections[index])
+        index++;
+    connection *c = NULL;
+    if (index <= CONNECTION_INDEX_MASK &&
+        FC_RESERVE(m->connections, m->connection_capacity, index + 1))
+        c = malloc(sizeof *c);
+    if (!c) {
+        node_out_of_memory(m->node);
+        return NULL;
+    }
+    m->serial = m->serial % UINT16_MAX + 1;
+    *c = (connection){.id = m->serial << CONNECTION_INDEX_BITS | (uint32_t)index,
+                      .link = &with->link,
+                      .lane = lane,
+                      .dialled = dialled,
+                      .opened = m->node->now};
+    m->connections[index] = c;
+    m->connection_count = FC_MAX(m->connection_count, index + 1);
+    return c;
+}
+
+static void forget(mesh *m, connection *c)
+{
+    peer_state *with = neighbour_of(m, c);
+    lane_state *lane = &with->lanes[c->lane];
+    double now = m->node->now;
+    if (c->live) {
+        lane->empty_since = now;
+        if (with->link.live_count == 1)
+            with->down_since = now;
+        /* It may have carried the acknowledgements of the others. */
+        for (size_t i = 0; i < with->link.live_count; i++)
+            with->link.live[i]->frames_reported = 0;
+        with->link.ack_due = now;
+    }
+    if (lane->dialled == c) {
+        lane->dialled = NULL;
+        lane->retry_at =
+            now + fmin(ldexp(FIRST_RETRY, (int)FC_MIN(lane->attempts, 8)), LONGEST_RETRY);
+        lane->attempts += !c->live;
+    }
+    if (lane->accepted == c)
+        lane->accepted = NULL;
+    m->next_tick = fmin(m->next_tick, now + FIRST_RETRY);
+    m->connections[c->id & CONNECTION_INDEX_MASK] = NULL;
+    link_detach(c);
+}
+
+void connection_drop(mesh *m, connection *c)
+{
+    node_act(m->node, (action){.kind = ACTION_CLOSE, .connection = c->id});
+    forget(m, c);
+}
+
+void connection_dial(mesh *m, peer_state *to, uint32_t lane)
+{
+    connection *c = create(m, to, lane, true);
+    if (!c)
+        return;
+    to->lanes[lane].dialled = c;
+    block *pass = handshake_write_pass(c);
+    if (!pass) {
+        node_fail(m->node, FC_SECURITY, "%s cannot start a handshake with the key listed for %s",
+                  label_of(m->node, m->node->self).text, label_of(m->node, to->link.peer).text);
+        forget(m, c);
+        return;
+    }
+    node_act(m->node, (action){.kind = ACTION_DIAL,
+                               .connection = c->id,
+                               .bytes = pass,
+                               .peer = to->link.peer,
+                               .lane = lane,
+                               .attempt = to->lanes[lane].attempts});
+}
+
+static bool is_replay(mesh *m, const gate_pass *pass)
+{
+    uint64_t mark;
+    memcpy(&mark, pass->state.remote_ephemeral, sizeof mark);
+    for (size_t i = 0; i < FC_MIN(m->pass_count, REMEMBERED_PASSES); i++) {
+        if (m->passes[i] == mark)
+            return true;
+    }
+    m->passes[m->pass_count++ % REMEMBERED_PASSES] = mark;
+    return false;
+}
+
+static void limit_unconfirmed(mesh *m, const peer_state *from)
+{
+    connection *oldest = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < m->connection_count; i++) {
+        connection *c = m->connections[i];
+        if (!c || c->link != &from->link || c->live || c->dialled)
+            continue;
+        count++;
+        if (!oldest || c->opened < oldest->opened)
+            oldest = c;
+    }
+    if (count >= MOST_UNCONFIRMED)
+        connection_drop(m, oldest);
+}
+
+static connection_id admit(mesh *m, const gate_pass *pass)
+{
+    node *n = m->node;
+    uint32_t peer = graph_find_key(n->graph, pass->state.remote_static);
+    if (peer == NO_NODE || m->place[peer] == NO_NODE) {
+        if (pass->claimed_node < n->graph->node_count && m->place[pass->claimed_node] != NO_NODE)
+            m->neighbours[m->place[pass->claimed_node]].saw_wrong_key = true;
+        return 0;
+    }
+    if (is_replay(m, pass))
+        return 0;
+    peer_state *from = &m->neighbours[m->place[peer]];
+    limit_unconfirmed(m, from);
+    connection *c = create(m, from, pass->lane, false);
+    if (!c)
+        return 0;
+    block *answer = handshake_write_answer(c, pass, m->allowance);
+    if (!answer) {
+        forget(m, c);
+        return 0;
+    }
+    node_act(n, (action){.kind = ACTION_SEND, .connection = c->id, .bytes = answer});
+    return c->id;
+}
+
+connection_id mesh_admit(mesh *m, const uint8_t *pass, size_t length)
+{
+    gate_pass opened;
+    connection_id id = handshake_read_pass(m->node, pass, length, &opened) ? admit(m, &opened) : 0;
+    sodium_memzero(&opened, sizeof opened);
+    return id;
+}
+
+/* Either end has been up with another run of the other. */
+static bool is_other_run(const peer_link *l, const greeting *theirs)
+{
+    return (l->peer_incarnation && l->peer_incarnation != theirs->incarnation) ||
+           (theirs->known_incarnation && theirs->known_incarnation != l->node->incarnation);
+}
+
+static bool agrees(node *n, uint32_t peer, const greeting *theirs)
+{
+    if (theirs->version != WIRE_VERSION)
+        node_fail(n, FC_MISMATCH, "%s speaks version %u of fedcomm's protocol, and %s version %u",
+                  label_of(n, peer).text, theirs->version, label_of(n, n->self).text, WIRE_VERSION);
+    else if (memcmp(theirs->digest, n->digest, sizeof n->digest) != 0)
+        node_fail(n, FC_MISMATCH,
+                  "%s and %s have different overlay files; give every node the same one",
+                  label_of(n, peer).text, label_of(n, n->self).text);
+    else
+        return true;
+    return false;
+}
+
+static void go_live(mesh *m, connection *c, const greeting *theirs)
+{
+    peer_state *with = neighbour_of(m, c);
+    lane_state *lane = &with->lanes[c->lane];
+    if (c->dialled) {
+        lane->attempts = 0;
+    } else {
+        if (lane->accepted) /* the dialler has given it up */
+            connection_drop(m, lane->accepted);
+        lane->accepted = c;
+    }
+    with->link.peer_incarnation = theirs->incarnation;
+    with->link.allowance = theirs->allowance;
+    link_attach(c);
+    node_act(m->node, (action){.kind = ACTION_TRUST, .connection = c->id});
+    node_log(m->node, LOG_DEBUG, "connection %u with %s is up (%s)", c->lane,
+             label_of(m->node, c->link->peer).text,
+             cipher_name(cipher_choose(cipher_offer(), theirs->ciphers)));
+}
+
+static void finish_handshake(mesh *m, connection *c, const uint8_t *bytes, size_t length)
+{
+    peer_state *with = neighbour_of(m, c);
+    greeting theirs;
+    if (!(c->dialled ? handshake_read_answer : handshake_read_confirmation)(c, bytes, length,
+                                                                            &theirs)) {
+        connection_drop(m, c);
+        return;
+    }
+    if (is_other_run(c->link, &theirs)) {
+        with->saw_restart = true;
+        connection_drop(m, c);
+        return;
+    }
+    if (c->dialled) {
+        block *confirmation = handshake_write_confirmation(c, m->allowance);
+        if (!confirmation) {
+            connection_drop(m, c);
+            return;
+        }
+        node_act(m->node,
+                 (action){.kind = ACTION_SEND, .connection = c->id, .bytes = confirmation});
+    }
+    /* After a disagreement the connection stays, so that the other end gets our greeting too. */
+    agrees(m->node, c->link->peer, &theirs);
+    go_live(m, c, &theirs);
+}
+
+void mesh_receive(mesh *m, connection_id id, const uint8_t *bytes, size_t length)
+{
+    connection *c = find(m, id);
+    if (!c)
+        return;
+    if (!c->live) {
+        finish_handshake(m, c, bytes, length);
+    } else if (!link_receive(c, bytes, length, &m->listener)) {
+        node_log(m->node, LOG_WARN, "a frame from %s was changed on its way; reconnecting",
+                 label_of(m->node, c->link->peer).text);
+        neighbour_of(m, c)->saw_forgery = true;
+        connection_drop(m, c);
+    }
+}
+
+void mesh_closed(mesh *m, connection_id id, close_reason reason)
+{
+    connection *c = find(m, id);
+    if (!c)
+        return;
+    peer_state *with = neighbour_of(m, c);
+    if (c->live && !m->retired) {
+        node_log(m->node, LOG_INFO, "connection %u with %s closed", c->lane,
+                 label_of(m->node, c->link->peer).text);
+    } else if (c->dialled) {
+        with->dial_failure = reason;
+        if (reason == CLOSED_REFUSED)
+            with->first_refused = fmin(with->first_refused, m->node->now);
+    }
+    forget(m, c);
+}

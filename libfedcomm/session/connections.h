@@ -1,0 +1,16 @@
+/* The mesh's table of connections. Private to this folder. */
+#ifndef SESSION_CONNECTIONS_H
+#define SESSION_CONNECTIONS_H
+
+#include "libfedcomm/session/mesh.h"
+
+static inline peer_state *neighbour_of(const mesh *m, const connection *c)
+{
+    return &m->neighbours[m->place[c->link->peer]];
+}
+
+void connection_dial(mesh *m, peer_state *to, uint32_t lane);
+/* Closes it, and lets its lane be dialled again after a pause. */
+void connection_drop(mesh *m, connection *c);
+
+#endif

@@ -1,0 +1,199 @@
+/* The mesh's timers: when to dial, when to send a heartbeat, and when to give up. */
+#include "libfedcomm/session/mesh.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "libfedcomm/session/connections.h"
+#include "libfedcomm/wire/knob.h"
+#include "topology/address.h"
+#include "topology/hops.h"
+
+/* In shares of the peer time-out. */
+#define HEARTBEAT (1.0 / 8)
+#define TICK (1.0 / 32)
+#define CONNECTION_SILENCE (5.0 / 8)
+#define RECONNECT_GRACE (3.0 / 8)
+
+#define HANDSHAKE_TIMEOUT 10.0
+/* The later node of a pair dials too if the earlier has not got through by then. */
+#define SECOND_DIALLER_DELAY 1.0
+/* A refusal is not authenticated, so a peer gets this long to come up after one. */
+#define REFUSAL_GRACE 3.0
+
+enum { ALLOWANCE_TOTAL = 4 << 20 };
+
+/* Switches hash each connection onto one of the equal paths, so it takes more connections than
+ * paths to cover them. */
+static uint32_t lanes_for(const hop *h)
+{
+    return h->paths <= 1 ? 1 : (uint32_t)KNOB("LANES", MAX_LANES);
+}
+
+fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error)
+{
+    *m = (mesh){.node = n, .listener = listener, .next_tick = n->now};
+    hop *hops;
+    uint32_t count;
+    fc_status status = hops_of_node(n->graph, n->self, &hops, &count, error);
+    if (status != FC_OK)
+        return status;
+    m->neighbours = fc_zeroed(count, sizeof *m->neighbours);
+    m->place = malloc(n->graph->node_count * sizeof *m->place);
+    if (!m->neighbours || !m->place) {
+        free(hops);
+        return fc_out_of_memory(error);
+    }
+    for (uint32_t i = 0; i < n->graph->node_count; i++)
+        m->place[i] = NO_NODE;
+    for (uint32_t i = 0; i < count; i++) {
+        peer_state *next = &m->neighbours[i];
+        link_init(&next->link, n, hops[i].to);
+        next->lane_count = lanes_for(&hops[i]);
+        next->dial_failure = CLOSED_UNREACHABLE;
+        next->first_refused = INFINITY;
+        for (size_t lane = 0; lane < MAX_LANES; lane++)
+            next->lanes[lane].empty_since = n->now;
+        m->place[hops[i].to] = i;
+    }
+    m->neighbour_count = count;
+    m->allowance = FC_MIN(ALLOWANCE_TOTAL, n->settings.window) / FC_MAX(count, 1);
+    free(hops);
+    return FC_OK;
+}
+
+void mesh_free(mesh *m)
+{
+    for (size_t i = 0; i < m->connection_count; i++) {
+        if (m->connections[i])
+            link_detach(m->connections[i]);
+    }
+    for (uint32_t i = 0; i < m->neighbour_count; i++)
+        link_free(&m->neighbours[i].link);
+    free(m->connections);
+    free(m->neighbours);
+    free(m->place);
+}
+
+static void dial_empty_lanes(mesh *m, peer_state *to)
+{
+    const node *n = m->node;
+    uint32_t peer = to->link.peer;
+    if (n->graph->nodes[peer].address_count == 0)
+        return;
+    bool first_dialler = n->self < peer || n->graph->nodes[n->self].address_count == 0;
+    for (uint32_t i = 0; i < to->lane_count; i++) {
+        const lane_state *lane = &to->lanes[i];
+        if (lane->dialled || lane->accepted)
+            continue;
+        double due =
+            fmax(lane->retry_at, lane->empty_since + (first_dialler ? 0 : SECOND_DIALLER_DELAY));
+        if (due <= n->now)
+            connection_dial(m, to, i);
+        else
+            m->next_tick = fmin(m->next_tick, due);
+    }
+}
+
+static void judge(mesh *m, peer_state *peer)
+{
+    node *n = m->node;
+    const peer_link *l = &peer->link;
+    double timeout = n->settings.peer_timeout;
+    if (!l->peer_incarnation) {
+        if (n->now - peer->first_refused > REFUSAL_GRACE) {
+            peer->lost = true;
+            node_fail(n, FC_SECURITY,
+                      "%s refused the handshake of %s: one of them has a wrong key, or their "
+                      "overlay files differ",
+                      label_of(n, l->peer).text, label_of(n, n->self).text);
+        }
+        return;
+    }
+    bool silent = n->now - l->last_heard > timeout;
+    bool closed = l->live_count == 0 && n->now - peer->down_since > timeout * RECONNECT_GRACE;
+    if (!silent && !closed)
+        return;
+    peer->lost = true;
+    char cause[96];
+    if (peer->saw_restart)
+        snprintf(cause, sizeof cause, "it was restarted");
+    else if (peer->down_since - l->last_heard > timeout / 2 || l->live_count > 0)
+        snprintf(cause, sizeof cause, "it has been silent for %.1f s", n->now - l->last_heard);
+    else
+        snprintf(cause, sizeof cause, "its connection closed, and it did not come back");
+    node_fail(n, FC_PEER_LOST, "%s lost %s: %s%s", label_of(n, n->self).text,
+              label_of(n, l->peer).text, cause,
+              peer->saw_forgery ? " (frames from it were changed on their way)" : "");
+}
+
+static void tend(mesh *m, connection *c)
+{
+    double now = m->node->now, timeout = m->node->settings.peer_timeout;
+    if (!c->live) {
+        if (now - c->opened < HANDSHAKE_TIMEOUT)
+            return;
+        peer_state *with = neighbour_of(m, c);
+        with->dial_failure = CLOSED_UNREACHABLE;
+        connection_drop(m, c);
+    } else if (now - c->last_heard > timeout * CONNECTION_SILENCE) {
+        connection_drop(m, c);
+    } else if (now - c->last_sent >= timeout * HEARTBEAT) {
+        link_send_heartbeat(c);
+    }
+}
+
+void mesh_tick(mesh *m)
+{
+    const node *n = m->node;
+    if (n->now < m->next_tick)
+        return;
+    m->next_tick = n->now + fmin(n->settings.peer_timeout * TICK, 0.25);
+    for (size_t i = 0; i < m->connection_count; i++) {
+        if (m->connections[i])
+            tend(m, m->connections[i]);
+    }
+    for (uint32_t i = 0; i < m->neighbour_count && !m->retired; i++) {
+        peer_state *peer = &m->neighbours[i];
+        if (!peer->lost)
+            judge(m, peer);
+        if (!peer->lost)
+            dial_empty_lanes(m, peer);
+    }
+}
+
+double mesh_flush(mesh *m)
+{
+    double next = m->next_tick;
+    for (uint32_t i = 0; i < m->neighbour_count; i++) {
+        peer_link *l = &m->neighbours[i].link;
+        link_flush(l);
+        if (l->live_count > 0)
+            next = fmin(next, l->ack_due);
+    }
+    return next;
+}
+
+void mesh_explain_absence(const mesh *m, const peer_state *absent, char *text, size_t capacity)
+{
+    const graph_node *peer = &m->node->graph->nodes[absent->link.peer];
+    if (absent->saw_wrong_key) {
+        snprintf(text, capacity, "it dialled in with a wrong key");
+    } else if (absent->saw_restart) {
+        snprintf(text, capacity, "it is still in an earlier run");
+    } else if (peer->address_count == 0) {
+        snprintf(text, capacity, "it has no address, and has not dialled in");
+    } else {
+        static const char *const causes[] = {
+            [CLOSED_UNRESOLVED] = "no address was found for",
+            [CLOSED_UNREACHABLE] = "nothing answers at",
+            [CLOSED_REFUSED] = "the handshake was refused at",
+            [CLOSED_BROKEN] = "something other than fedcomm answers at",
+        };
+        const graph_address *address = &peer->addresses[0];
+        snprintf(text, capacity, "%s %s", causes[absent->dial_failure],
+                 address_format(address->host, address->port).text);
+    }
+}

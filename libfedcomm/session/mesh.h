@@ -1,0 +1,75 @@
+/* A node's links: it dials and admits their connections, and notices when one is lost. */
+#ifndef SESSION_MESH_H
+#define SESSION_MESH_H
+
+#include "libfedcomm/session/link.h"
+
+typedef enum {
+    CLOSED_UNRESOLVED,  /* the host name has no address */
+    CLOSED_UNREACHABLE, /* nothing listens there, or nothing answers */
+    CLOSED_REFUSED,     /* the gate turned our pass down */
+    CLOSED_BROKEN,
+} close_reason;
+
+typedef struct {
+    connection *dialled, *accepted; /* `accepted` only once it is live */
+    double empty_since, retry_at;
+    uint32_t attempts; /* that failed in a row */
+} lane_state;
+
+typedef struct {
+    peer_link link;
+    lane_state lanes[MAX_LANES];
+    uint32_t lane_count;
+    double down_since; /* with no live connection */
+    bool lost;
+
+    /* Why it is not up, for messages. */
+    close_reason dial_failure;
+    double first_refused; /* infinite if never */
+    bool saw_wrong_key, saw_restart, saw_forgery;
+} peer_state;
+
+enum { REMEMBERED_PASSES = 4096 };
+
+typedef struct {
+    node *node;
+    link_listener listener;
+    peer_state *neighbours;
+    uint32_t neighbour_count;
+    uint32_t *place;    /* of each node among the neighbours, or NO_NODE */
+    uint64_t allowance; /* bytes that each may send without credit */
+
+    connection **connections; /* by the index in their id */
+    size_t connection_count, connection_capacity;
+    uint32_t serial;
+    uint64_t passes[REMEMBERED_PASSES]; /* the latest admitted, so that a replay stays outside */
+    size_t pass_count;
+
+    double next_tick;
+    bool retired; /* the group has ended: nothing is dialled, and no loss is a failure */
+} mesh;
+
+fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error);
+void mesh_free(mesh *m);
+
+/* NULL if that node is no neighbour. */
+static inline peer_link *mesh_link(const mesh *m, uint32_t peer)
+{
+    return m->place[peer] == NO_NODE ? NULL : &m->neighbours[m->place[peer]].link;
+}
+
+/* Someone shows a pass at the gate. Returns the new connection, or 0 to turn them away. */
+connection_id mesh_admit(mesh *m, const uint8_t *pass, size_t length);
+void mesh_receive(mesh *m, connection_id id, const uint8_t *bytes, size_t length);
+void mesh_closed(mesh *m, connection_id id, close_reason reason);
+
+/* Runs the timers that are due. */
+void mesh_tick(mesh *m);
+/* Sends what the links owe, and returns when the mesh next needs a turn. */
+double mesh_flush(mesh *m);
+
+/* A clause on why a link has never been up, such as "nothing answers at a.example.org:7400". */
+void mesh_explain_absence(const mesh *m, const peer_state *absent, char *text, size_t capacity);
+
+#endif

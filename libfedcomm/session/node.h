@@ -1,0 +1,76 @@
+/* What every part of one node's protocol core shares. The core owns no socket, thread or clock:
+ * its host reports events and the time, and carries out the actions that it leaves here. */
+#ifndef SESSION_NODE_H
+#define SESSION_NODE_H
+
+#include "libfedcomm/security/keys.h"
+#include "libfedcomm/wire/block.h"
+#include "topology/graph.h"
+
+/* The low bits of a connection's id are a small index, reused once it is closed. 0 is no id. */
+typedef uint32_t connection_id;
+enum { CONNECTION_INDEX_BITS = 16, CONNECTION_INDEX_MASK = (1 << CONNECTION_INDEX_BITS) - 1 };
+
+/* Connections that one end of a link may dial. */
+enum { MAX_LANES = 8 };
+
+typedef enum {
+    ACTION_DIAL,  /* `bytes` is the pass to show at the other end's gate */
+    ACTION_TRUST, /* the other end has proved who it is */
+    ACTION_SEND,
+    ACTION_CLOSE, /* no event follows */
+} action_kind;
+
+typedef struct {
+    action_kind kind;
+    connection_id connection;
+    block *bytes;                 /* the host releases it */
+    uint32_t peer, lane, attempt; /* DIAL; failed attempts move on to other addresses */
+} action;
+
+typedef enum { LOG_OFF, LOG_ERROR, LOG_WARN, LOG_INFO, LOG_DEBUG } log_level;
+
+typedef struct {
+    double connect_timeout, peer_timeout, stall_timeout; /* seconds */
+    uint64_t window;                                     /* bytes */
+    log_level log_level;
+    void (*log)(const char *node_name, log_level level, const char *text);
+} node_settings;
+
+typedef struct {
+    const graph *graph; /* borrowed */
+    uint32_t self;
+    key_pair key;
+    uint8_t digest[GRAPH_DIGEST_BYTES];
+    uint64_t incarnation; /* random and never 0: tells this run of the node from others */
+    node_settings settings;
+
+    double now; /* seconds, on a clock that never goes back */
+    block_pool pool;
+    size_t in_flight; /* bytes sent on all links, and kept until they are acknowledged */
+    action *actions;
+    size_t action_count, action_capacity;
+    fc_error fault; /* the first failure that ends the whole group */
+} node;
+
+typedef struct {
+    char text[112];
+} node_label;
+
+void node_init(node *n, const graph *g, uint32_t self, const key_pair *key,
+               const node_settings *settings, double now);
+void node_free(node *n);
+
+/* Takes over the action's bytes. */
+void node_act(node *n, action a);
+
+void node_fail(node *n, fc_status status, const char *format, ...) FC_PRINTF(3, 4);
+void node_out_of_memory(node *n);
+/* A peer proved who it is, and then broke the protocol. */
+void node_blame(node *n, uint32_t peer, const char *what_it_sent);
+void node_log(const node *n, log_level level, const char *format, ...) FC_PRINTF(3, 4);
+
+/* "paris (rank 2)", "hub (relay)" */
+node_label label_of(const node *n, uint32_t index);
+
+#endif

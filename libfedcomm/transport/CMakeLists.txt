@@ -1,0 +1,1 @@
+fedcomm_layer(fc_transport USES fc_session PkgConfig::zmq Threads::Threads)

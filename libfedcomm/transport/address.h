@@ -1,0 +1,27 @@
+/* Turns the overlay's addresses into ZeroMQ's endpoints. Names are looked up on threads of their
+ * own, because ZeroMQ would do it on the thread that moves all our traffic. */
+#ifndef TRANSPORT_ADDRESS_H
+#define TRANSPORT_ADDRESS_H
+
+#include "topology/graph.h"
+
+typedef struct {
+    char text[96]; /* "tcp://[::1]:7400" */
+    bool ipv6;
+} endpoint;
+
+/* False if the host is a name. */
+bool endpoint_from_literal(const char *host, uint16_t port, endpoint *out);
+/* Whether this machine has that literal address. */
+bool address_is_local(const char *host);
+
+typedef struct lookup lookup;
+typedef enum { LOOKUP_RUNNING, LOOKUP_FOUND, LOOKUP_FAILED } lookup_state;
+
+/* Of several addresses it picks number `choice`, wrapping round. NULL if it cannot start. */
+lookup *lookup_start(const graph_address *address, uint32_t choice);
+lookup_state lookup_poll(const lookup *l, endpoint *found);
+/* Never waits: a lookup that still runs is abandoned. Takes NULL. */
+void lookup_end(lookup *l);
+
+#endif

@@ -1,0 +1,110 @@
+#include "libfedcomm/transport/channels.h"
+
+#include <errno.h>
+#include <string.h>
+#include <zmq.h>
+
+#include "base/array.h"
+
+/* Below this a copy is cheaper than sharing the block with ZeroMQ's thread. */
+enum { SHARE_FROM = 1 << 10 };
+
+channel *channel_find(const transport *t, connection_id id)
+{
+    size_t index = id & CONNECTION_INDEX_MASK;
+    return id != 0 && index < t->channel_count && t->channels[index].id == id ? &t->channels[index]
+                                                                              : NULL;
+}
+
+channel *channel_create(transport *t, connection_id id)
+{
+    size_t index = id & CONNECTION_INDEX_MASK;
+    if (!FC_RESERVE(t->channels, t->channel_capacity, index + 1)) {
+        node_out_of_memory(t->node);
+        return NULL;
+    }
+    while (t->channel_count <= index)
+        t->channels[t->channel_count++] = (channel){0};
+    /* The mesh may reuse an index before its action to close the old connection is reached. */
+    if (t->channels[index].id)
+        channel_close(t, &t->channels[index]);
+    t->channels[index].id = id;
+    return &t->channels[index];
+}
+
+static void release_sent(void *data, void *sent)
+{
+    (void)data;
+    block_release(NULL, sent);
+}
+
+static bool send_part(void *router, zmq_msg_t *message, int flags)
+{
+    int result;
+    do
+        result = zmq_msg_send(message, router, flags | ZMQ_DONTWAIT);
+    while (result < 0 && errno == EINTR);
+    if (result < 0)
+        zmq_msg_close(message);
+    return result >= 0;
+}
+
+static bool copy_into(zmq_msg_t *message, const uint8_t *data, size_t length)
+{
+    if (zmq_msg_init_size(message, length) != 0)
+        return false;
+    memcpy(zmq_msg_data(message), data, length);
+    return true;
+}
+
+void channel_send(transport *t, const channel *c, block *bytes)
+{
+    polled_socket *router = &t->lanes[c->lane].router;
+    router->unsettled = true;
+    zmq_msg_t route, body;
+    bool shared = bytes->length >= SHARE_FROM;
+    bool made = shared
+                    ? zmq_msg_init_data(&body, bytes->data, bytes->length, release_sent, bytes) == 0
+                    : copy_into(&body, bytes->data, bytes->length);
+    if (!shared || !made)
+        block_release(&t->node->pool, bytes);
+    if (!made) {
+        node_out_of_memory(t->node);
+    } else if (copy_into(&route, c->route, c->route_length) &&
+               send_part(router->handle, &route, ZMQ_SNDMORE)) {
+        send_part(router->handle, &body, 0);
+    } else {
+        zmq_msg_close(&body);
+    }
+}
+
+void channel_end(transport *t, channel *c, close_reason reason)
+{
+    if (c->ended)
+        return;
+    c->ended = true;
+    c->reason = reason;
+    t->ended++;
+    t->lanes[c->lane].router.unsettled = true;
+}
+
+void channel_close(transport *t, channel *c)
+{
+    if (c->dialled && c->route_length > 0) {
+        polled_socket *router = &t->lanes[c->lane].router;
+        router->unsettled = true;
+        while (zmq_disconnect(router->handle, c->endpoint.text) != 0 && errno == EINTR)
+            continue;
+    }
+    if (c->socket && c->dialled) {
+        guard_remove(&t->guard, c->socket);
+    } else if (c->socket) {
+        c->socket->connection = 0;
+        guard_cut(&t->guard, c->socket);
+    }
+    t->lookups -= c->lookup != NULL;
+    t->ended -= c->ended;
+    lookup_end(c->lookup);
+    block_release(&t->node->pool, c->waiting);
+    *c = (channel){0};
+}

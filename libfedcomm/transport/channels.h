@@ -1,0 +1,49 @@
+/* The transport's state. Private to this folder. */
+#ifndef TRANSPORT_CHANNELS_H
+#define TRANSPORT_CHANNELS_H
+
+#include "libfedcomm/transport/guard.h"
+#include "libfedcomm/transport/sockets.h"
+#include "libfedcomm/transport/transport.h"
+
+/* The route of a dialled connection is a secret salt and its id, so that nobody who dials in can
+ * claim it. ZeroMQ makes up the routes of accepted ones. */
+enum { SALT_BYTES = 8, ROUTE_BYTES = SALT_BYTES + sizeof(connection_id) };
+
+/* Our side of one of the mesh's connections. */
+typedef struct {
+    connection_id id; /* 0 if the entry is free */
+    bool dialled, trusted;
+    uint32_t lane;
+    uint8_t route[ROUTE_BYTES];
+    size_t route_length; /* 0 until it is dialled, or has spoken */
+    endpoint endpoint;
+    lookup *lookup;
+    block *waiting; /* the pass during a lookup; the answer until the dialler speaks */
+    guarded_socket *socket;
+    bool ended; /* to be reported to the mesh */
+    close_reason reason;
+} channel;
+
+struct transport {
+    mesh *mesh;
+    node *node;
+    void *context;
+    polled_socket gate;
+    lane_sockets lanes[MAX_LANES];
+    uint32_t lane_count;
+    uint8_t salt[SALT_BYTES];
+    channel *channels; /* by the index in their id */
+    size_t channel_count, channel_capacity;
+    size_t lookups, ended;
+    guard guard;
+};
+
+channel *channel_find(const transport *t, connection_id id);
+/* NULL if memory is short. */
+channel *channel_create(transport *t, connection_id id);
+void channel_send(transport *t, const channel *c, block *bytes);
+void channel_end(transport *t, channel *c, close_reason reason);
+void channel_close(transport *t, channel *c);
+
+#endif

@@ -1,0 +1,239 @@
+/* What comes from ZeroMQ: requests at the gate, news of connections, and messages. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zmq.h>
+
+#include "libfedcomm/transport/channels.h"
+
+/* For one turn, so that a flood at the gate or on one lane leaves time for the rest. */
+enum { MOST_ADMISSIONS = 8, MOST_EVENTS = 1024, MOST_MESSAGES = 256, MOST_BYTES = 512 << 10 };
+
+/* The parts of a ZAP request (ZeroMQ RFC 27) for the PLAIN mechanism. */
+enum { ZAP_REQUEST_ID = 1, ZAP_PASSWORD = 7, ZAP_PARTS = 8 };
+
+/* The most that ZeroMQ adds to a message on the wire. */
+enum { FRAMING_BYTES = 9 };
+
+static bool receive_part(polled_socket *s, zmq_msg_t *part)
+{
+    int result;
+    do
+        result = zmq_msg_recv(part, s->handle, ZMQ_DONTWAIT);
+    while (result < 0 && errno == EINTR);
+    return result >= 0;
+}
+
+static void close_parts(zmq_msg_t *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        zmq_msg_close(&parts[i]);
+}
+
+/* The next message, as `count` parts to be closed; parts past those overwrite the last. Returns
+ * how many it had, and 0 if there is none. */
+static size_t receive(polled_socket *s, zmq_msg_t *parts, size_t count)
+{
+    if (!s->unsettled)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        zmq_msg_init(&parts[i]);
+    size_t received = 0;
+    for (zmq_msg_t *part = parts; receive_part(s, part); part += received < count) {
+        received++;
+        if (!zmq_msg_more(part))
+            return received;
+    }
+    close_parts(parts, count);
+    s->unsettled = false;
+    return 0;
+}
+
+/* The verdict's user id comes back with each message, and so tells whose that is. */
+static void answer_gate(transport *t, zmq_msg_t *request_id, connection_id id)
+{
+    char user[16];
+    snprintf(user, sizeof user, "%x", id);
+    const char *status = id ? "200" : "400";
+    const struct {
+        const void *data;
+        size_t length;
+    } parts[] = {{"1.0", 3},           {zmq_msg_data(request_id), zmq_msg_size(request_id)},
+                 {status, 3},          {"", 0},
+                 {user, strlen(user)}, {"", 0}};
+    size_t count = sizeof parts / sizeof *parts;
+    for (size_t i = 0; i < count; i++) {
+        while (zmq_send(t->gate.handle, parts[i].data, parts[i].length,
+                        ZMQ_DONTWAIT | (i + 1 < count ? ZMQ_SNDMORE : 0)) < 0 &&
+               errno == EINTR)
+            continue;
+    }
+}
+
+static void serve_gate(transport *t)
+{
+    zmq_msg_t parts[ZAP_PARTS];
+    for (size_t served = 0, count;
+         served < MOST_ADMISSIONS && (count = receive(&t->gate, parts, ZAP_PARTS)); served++) {
+        zmq_msg_t *pass = &parts[ZAP_PASSWORD];
+        connection_id id =
+            count == ZAP_PARTS ? mesh_admit(t->mesh, zmq_msg_data(pass), zmq_msg_size(pass)) : 0;
+        answer_gate(t, &parts[ZAP_REQUEST_ID], id && channel_create(t, id) ? id : 0);
+        close_parts(parts, ZAP_PARTS);
+    }
+}
+
+static channel *find_dialled(const transport *t, uint32_t lane, zmq_msg_t *endpoint_text)
+{
+    size_t length = zmq_msg_size(endpoint_text);
+    for (channel *c = t->channels; c && c < t->channels + t->channel_count; c++) {
+        if (c->dialled && c->lane == lane && c->route_length > 0 &&
+            strlen(c->endpoint.text) == length &&
+            memcmp(c->endpoint.text, zmq_msg_data(endpoint_text), length) == 0)
+            return c;
+    }
+    return NULL;
+}
+
+static void forget_accepted(transport *t, int fd)
+{
+    guarded_socket *s = guard_find(&t->guard, fd);
+    if (!s)
+        return;
+    channel *c = channel_find(t, s->connection);
+    if (c) {
+        c->socket = NULL;
+        channel_end(t, c, CLOSED_BROKEN);
+    }
+    guard_remove(&t->guard, s);
+}
+
+/* By the time that we hear of it, the descriptor may be the application's. */
+static tcp_view observe(const transport *t, int fd, bool accepted)
+{
+    tcp_view view = tcp_observe(fd);
+    const graph_node *self = &t->node->graph->nodes[t->node->self];
+    bool ours = !accepted;
+    for (size_t i = 0; i < self->address_count; i++)
+        ours |= self->addresses[i].port == view.local_port;
+    return ours ? view : (tcp_view){.descriptor = fd};
+}
+
+static void take_event(transport *t, uint32_t lane, uint16_t event, int value, zmq_msg_t *where)
+{
+    if (event == ZMQ_EVENT_ACCEPTED) {
+        forget_accepted(t, value);
+        guard_add(&t->guard, observe(t, value, true), true, t->node->now);
+        return;
+    }
+    channel *c = find_dialled(t, lane, where);
+    if (!c) {
+        if (lane == 0 && event == ZMQ_EVENT_DISCONNECTED)
+            forget_accepted(t, value);
+    } else if (event != ZMQ_EVENT_CONNECTED) {
+        channel_end(t, c,
+                    event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH ? CLOSED_REFUSED
+                    : event == ZMQ_EVENT_CONNECT_RETRIED     ? CLOSED_UNREACHABLE
+                                                             : CLOSED_BROKEN);
+    } else if (!c->socket) {
+        c->socket = guard_add(&t->guard, observe(t, value, false), false, t->node->now);
+        if (c->socket)
+            c->socket->connection = c->id;
+        if (c->socket && c->trusted)
+            guard_trust(&t->guard, c->socket);
+    }
+}
+
+static void read_monitor(transport *t, uint32_t lane)
+{
+    zmq_msg_t parts[2];
+    for (size_t read = 0; read < MOST_EVENTS && receive(&t->lanes[lane].monitor, parts, 2);
+         read++) {
+        uint16_t event;
+        int32_t value;
+        if (zmq_msg_size(&parts[0]) == sizeof event + sizeof value) {
+            const uint8_t *data = zmq_msg_data(&parts[0]);
+            memcpy(&event, data, sizeof event);
+            memcpy(&value, data + sizeof event, sizeof value);
+            take_event(t, lane, event, value, &parts[1]);
+        }
+        close_parts(parts, 2);
+    }
+}
+
+/* A dialler's first message ties its route and its socket to the connection that the gate made. */
+static void meet_dialler(transport *t, channel *c, zmq_msg_t *route, zmq_msg_t *body)
+{
+    t->lanes[0].monitor.unsettled = true;
+    read_monitor(t, 0);
+    guarded_socket *s = guard_find(&t->guard, zmq_msg_get(body, ZMQ_SRCFD));
+    if (!s || s->connection || s->cut || zmq_msg_size(route) > ROUTE_BYTES) {
+        channel_end(t, c, CLOSED_BROKEN);
+        return;
+    }
+    s->connection = c->id;
+    c->socket = s;
+    c->route_length = zmq_msg_size(route);
+    memcpy(c->route, zmq_msg_data(route), c->route_length);
+    if (c->waiting)
+        channel_send(t, c, c->waiting);
+    c->waiting = NULL;
+}
+
+static channel *find_sender(const transport *t, zmq_msg_t *route, zmq_msg_t *body)
+{
+    const uint8_t *bytes = zmq_msg_data(route);
+    connection_id id = 0;
+    if (zmq_msg_size(route) == ROUTE_BYTES && memcmp(bytes, t->salt, SALT_BYTES) == 0) {
+        memcpy(&id, bytes + SALT_BYTES, sizeof id);
+        return channel_find(t, id);
+    }
+    const char *user = zmq_msg_gets(body, "User-Id");
+    channel *c = user ? channel_find(t, (connection_id)strtoul(user, NULL, 16)) : NULL;
+    return c && !c->dialled ? c : NULL;
+}
+
+static void read_router(transport *t, uint32_t lane)
+{
+    zmq_msg_t parts[2];
+    for (size_t read = 0, bytes = 0, count; read < MOST_MESSAGES && bytes < MOST_BYTES &&
+                                            (count = receive(&t->lanes[lane].router, parts, 2));
+         read++) {
+        channel *c = find_sender(t, &parts[0], &parts[1]);
+        size_t length = zmq_msg_size(&parts[1]);
+        bytes += length;
+        if (c && count != 2) {
+            channel_end(t, c, CLOSED_BROKEN);
+        } else if (c && c->route_length == 0) {
+            meet_dialler(t, c, &parts[0], &parts[1]);
+        } else if (c) {
+            if (c->socket)
+                c->socket->delivered += length + FRAMING_BYTES;
+            mesh_receive(t->mesh, c->id, zmq_msg_data(&parts[1]), length);
+        }
+        close_parts(parts, 2);
+    }
+}
+
+/* After a turn at reading what they brought. Whatever is still unread will be sent again. */
+static void report_ended(transport *t)
+{
+    for (size_t i = 0; t->ended > 0 && i < t->channel_count; i++) {
+        channel *c = &t->channels[i];
+        if (c->ended) {
+            mesh_closed(t->mesh, c->id, c->reason);
+            channel_close(t, c);
+        }
+    }
+}
+
+void transport_receive(transport *t)
+{
+    serve_gate(t);
+    for (uint32_t lane = 0; lane < t->lane_count; lane++) {
+        read_monitor(t, lane);
+        read_router(t, lane);
+    }
+    report_ended(t);
+}

@@ -1,0 +1,35 @@
+/* Sets up the ZeroMQ sockets.
+ *
+ * One ROUTER for each lane dials that lane to every neighbour, and the first also listens. A
+ * ROUTER moves large messages several times as fast as ZMQ_STREAM, and one socket for all peers
+ * costs one wake-up for all. Its gate (ZAP) keeps strangers out: the PLAIN password that a dialler
+ * shows is the first message of the Noise handshake, and no secret.
+ */
+#ifndef TRANSPORT_SOCKETS_H
+#define TRANSPORT_SOCKETS_H
+
+#include "libfedcomm/transport/address.h"
+
+/* ZeroMQ's descriptor only signals a change, which any use of the socket may swallow. So a socket
+ * stays `unsettled` from a signal or a use until it is seen to be empty. */
+typedef struct {
+    void *handle;
+    int descriptor;
+    bool unsettled;
+} polled_socket;
+
+typedef struct {
+    polled_socket router, monitor;
+} lane_sockets;
+
+fc_status gate_open(void *context, polled_socket *gate, fc_error *error);
+fc_status lane_open(void *context, uint32_t lane, lane_sockets *out, fc_error *error);
+fc_status lane_listen(lane_sockets *lane, const graph_node *self, fc_error *error);
+bool lane_dial(lane_sockets *lane, const endpoint *to, const void *route, size_t route_length,
+               const void *pass, size_t pass_length);
+
+/* Both take one that failed to open. What is queued gets `linger_ms` to leave. */
+void lane_close(lane_sockets *lane, int linger_ms);
+void socket_close(polled_socket *s);
+
+#endif

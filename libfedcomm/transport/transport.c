@@ -1,0 +1,203 @@
+/* Opening, closing, and the actions. inbound.c has the events. */
+#include "libfedcomm/transport/transport.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zmq.h>
+
+#include "base/array.h"
+#include "libfedcomm/transport/channels.h"
+
+#define LOOKUP_POLL_SECONDS 0.002
+/* Strangers that may be at the port at once, beside one for each connection that we expect. */
+enum { SPARE_STRANGERS = 32, CLOSING_LINGER_MS = 200 };
+
+static fc_status open_sockets(transport *t, fc_error *error)
+{
+    t->context = zmq_ctx_new();
+    if (!t->context)
+        return fc_fail_system(error, errno, "cannot start ZeroMQ");
+    fc_status status = gate_open(t->context, &t->gate, error);
+    for (uint32_t i = 0; status == FC_OK && i < t->lane_count; i++)
+        status = lane_open(t->context, i, &t->lanes[i], error);
+    if (status != FC_OK || t->mesh->neighbour_count == 0)
+        return status;
+    return lane_listen(&t->lanes[0], &t->node->graph->nodes[t->node->self], error);
+}
+
+fc_status transport_open(transport **out, mesh *m, fc_error *error)
+{
+    transport *t = malloc(sizeof *t);
+    if (!t)
+        return fc_out_of_memory(error);
+    *t = (transport){
+        .mesh = m, .node = m->node, .lane_count = 1, .guard.most_strangers = SPARE_STRANGERS};
+    for (uint32_t i = 0; i < m->neighbour_count; i++) {
+        t->lane_count = FC_MAX(t->lane_count, m->neighbours[i].lane_count);
+        t->guard.most_strangers += m->neighbours[i].lane_count;
+    }
+    randombytes_buf(t->salt, sizeof t->salt);
+    t->salt[0] |= 1; /* routes that start with a zero are ZeroMQ's */
+    fc_status status = open_sockets(t, error);
+    if (status == FC_OK)
+        *out = t;
+    else
+        transport_close(t);
+    return status;
+}
+
+void transport_close(transport *t)
+{
+    if (!t)
+        return;
+    /* Unanswered dials would hold the sockets for the whole of the linger. */
+    for (channel *c = t->channels; c && c < t->channels + t->channel_count; c++) {
+        if (c->id && (!c->trusted || c->ended))
+            channel_close(t, c);
+    }
+    for (uint32_t i = 0; i < t->lane_count; i++)
+        lane_close(&t->lanes[i], CLOSING_LINGER_MS);
+    socket_close(&t->gate);
+    while (t->context && zmq_ctx_term(t->context) != 0 && errno == EINTR)
+        continue;
+    guard_free(&t->guard);
+    free(t->channels);
+    free(t);
+}
+
+/* The acceptor learns our route only from a message, so an empty one follows the pass. */
+static void connect_channel(transport *t, channel *c)
+{
+    memcpy(c->route, t->salt, SALT_BYTES);
+    memcpy(c->route + SALT_BYTES, &c->id, sizeof c->id);
+    block *pass = c->waiting;
+    c->waiting = NULL;
+    if (!lane_dial(&t->lanes[c->lane], &c->endpoint, c->route, ROUTE_BYTES, pass->data,
+                   pass->length)) {
+        block_release(&t->node->pool, pass);
+        channel_end(t, c, CLOSED_UNREACHABLE);
+        return;
+    }
+    c->route_length = ROUTE_BYTES;
+    pass->length = 0;
+    channel_send(t, c, pass);
+}
+
+static void dial(transport *t, action *a)
+{
+    channel *c = channel_create(t, a->connection);
+    if (!c)
+        return;
+    c->dialled = true;
+    c->lane = a->lane;
+    c->waiting = a->bytes;
+    a->bytes = NULL;
+    const graph_node *peer = &t->node->graph->nodes[a->peer];
+    const graph_address *address = &peer->addresses[(a->lane + a->attempt) % peer->address_count];
+    if (endpoint_from_literal(address->host, address->port, &c->endpoint))
+        connect_channel(t, c);
+    else if ((c->lookup = lookup_start(address, a->attempt / (uint32_t)peer->address_count)))
+        t->lookups++;
+    else
+        channel_end(t, c, CLOSED_UNRESOLVED);
+}
+
+static void finish_lookups(transport *t)
+{
+    for (size_t i = 0; t->lookups > 0 && i < t->channel_count; i++) {
+        channel *c = &t->channels[i];
+        lookup_state state = c->lookup ? lookup_poll(c->lookup, &c->endpoint) : LOOKUP_RUNNING;
+        if (state == LOOKUP_RUNNING)
+            continue;
+        lookup_end(c->lookup);
+        c->lookup = NULL;
+        t->lookups--;
+        if (state == LOOKUP_FOUND)
+            connect_channel(t, c);
+        else
+            channel_end(t, c, CLOSED_UNRESOLVED);
+    }
+}
+
+static void perform(transport *t, action a)
+{
+    channel *c = channel_find(t, a.connection);
+    if (a.kind == ACTION_DIAL) {
+        dial(t, &a);
+    } else if (c && a.kind == ACTION_SEND && c->route_length > 0) {
+        channel_send(t, c, a.bytes);
+        a.bytes = NULL;
+    } else if (c && a.kind == ACTION_SEND && !c->waiting) {
+        c->waiting = a.bytes;
+        a.bytes = NULL;
+    } else if (c && a.kind == ACTION_TRUST) {
+        c->trusted = true;
+        if (c->socket)
+            guard_trust(&t->guard, c->socket);
+    } else if (c && a.kind == ACTION_CLOSE) {
+        channel_close(t, c);
+    }
+    block_release(&t->node->pool, a.bytes);
+}
+
+static double patrol(transport *t)
+{
+    bool due = t->node->now >= t->guard.next_round;
+    double next = guard_patrol(&t->guard, t->node->now);
+    for (size_t i = 0; due && i < t->channel_count; i++) {
+        channel *c = &t->channels[i];
+        if (c->socket && c->socket->cut)
+            channel_end(t, c, CLOSED_BROKEN);
+    }
+    return next;
+}
+
+/* False if it has something to read. */
+static bool settle(polled_socket *s)
+{
+    int events;
+    size_t size = sizeof events;
+    if (s->unsettled && zmq_getsockopt(s->handle, ZMQ_EVENTS, &events, &size) == 0)
+        s->unsettled = events & ZMQ_POLLIN;
+    return !s->unsettled;
+}
+
+double transport_perform(transport *t)
+{
+    node *n = t->node;
+    for (size_t i = 0; i < n->action_count; i++)
+        perform(t, n->actions[i]);
+    n->action_count = 0;
+    finish_lookups(t);
+
+    double next = patrol(t);
+    bool settled = settle(&t->gate) && t->ended == 0;
+    for (uint32_t i = 0; settled && i < t->lane_count; i++)
+        settled = settle(&t->lanes[i].router) && settle(&t->lanes[i].monitor);
+    if (!settled)
+        return n->now;
+    return t->lookups > 0 ? fmin(next, n->now + LOOKUP_POLL_SECONDS) : next;
+}
+
+size_t transport_descriptors(const transport *t, struct pollfd *polled)
+{
+    size_t count = 0;
+    polled[count++] = (struct pollfd){.fd = t->gate.descriptor, .events = POLLIN};
+    for (const lane_sockets *lane = t->lanes; lane < t->lanes + t->lane_count; lane++) {
+        polled[count++] = (struct pollfd){.fd = lane->router.descriptor, .events = POLLIN};
+        polled[count++] = (struct pollfd){.fd = lane->monitor.descriptor, .events = POLLIN};
+    }
+    return count;
+}
+
+void transport_signalled(transport *t, const struct pollfd *polled, size_t count)
+{
+    t->gate.unsettled |= polled[0].revents != 0;
+    for (size_t i = 1; i + 1 < count; i += 2) {
+        t->lanes[i / 2].router.unsettled |= polled[i].revents != 0;
+        t->lanes[i / 2].monitor.unsettled |= polled[i + 1].revents != 0;
+    }
+}

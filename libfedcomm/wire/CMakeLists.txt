@@ -1,0 +1,1 @@
+fedcomm_layer(fc_wire USES fc_security PkgConfig::msgpack)

@@ -1,0 +1,73 @@
+/* One message on a connection:
+ *
+ *   header length (2 bytes) | sealed header | body | body | ...
+ *
+ * The header holds acknowledgements and records. Each body is sealed by itself, so that the cipher
+ * reads it from where it lies and writes it where it belongs, with no other copy. A tunnelled body
+ * is sealed once, end to end, and crosses every link as it is.
+ */
+#ifndef WIRE_FRAME_H
+#define WIRE_FRAME_H
+
+#include "libfedcomm/security/cipher.h"
+#include "libfedcomm/wire/block.h"
+#include "libfedcomm/wire/record.h"
+
+enum {
+    FRAME_MAX_ENTRIES = 64,
+    FRAME_MAX_ACKS = 16,
+    FRAME_MAX_BODIES = 256 << 10, /* bytes, together */
+    FRAME_MAX_BYTES = FRAME_MAX_BODIES + (16 << 10),
+};
+
+typedef struct {
+    uint32_t connection; /* its tag */
+    uint64_t frames;     /* how many with records have arrived on it */
+    uint32_t arrival;    /* of the last, in microseconds of the receiver's clock */
+} frame_ack;
+
+typedef struct {
+    record record;
+    const uint8_t *body;
+    block *owner; /* holds the body, if the frame does */
+
+    /* Set by the origin of a tunnelled segment, whose `body` is still plain. */
+    cipher *tunnel;
+    uint32_t final_stream;
+} frame_entry;
+
+typedef struct {
+    uint64_t sequence; /* among the link's frames with records; a resent frame keeps it */
+    bool wants_ack;    /* at once */
+    size_t ack_count, entry_count, body_bytes;
+    frame_ack acks[FRAME_MAX_ACKS];
+    frame_entry entries[FRAME_MAX_ENTRIES];
+} frame;
+
+/* One direction of a connection. */
+typedef struct {
+    cipher *cipher;
+    uint64_t counter;
+} frame_key;
+
+/* Where a body is to be opened, or NULL for a new block. */
+typedef uint8_t *frame_landing(void *context, const record *r);
+
+typedef enum { FRAME_OK, FRAME_FORGED, FRAME_MALFORMED, FRAME_NO_MEMORY } frame_result;
+
+void frame_begin(frame *f);
+bool frame_has_room(const frame *f, size_t body_length);
+frame_entry *frame_add(frame *f, const record *r, const uint8_t *body, block *owner);
+/* Releases the blocks that it still holds. */
+void frame_end(frame *f, block_pool *pool);
+
+/* NULL if memory is short. */
+block *frame_seal(const frame *f, frame_key *key, block_pool *pool);
+
+/* Opening takes two steps, so that the caller can see from the header that it has had the frame
+ * before. Tunnelled bodies are left pointing into `bytes`. `landing` may be NULL. */
+frame_result frame_open_header(frame *f, frame_key *key, const uint8_t *bytes, size_t length);
+frame_result frame_open_bodies(frame *f, frame_key *key, block_pool *pool, frame_landing *landing,
+                               void *context);
+
+#endif
