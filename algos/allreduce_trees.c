@@ -15,6 +15,9 @@
 #include "base/array.h"
 #include <stdlib.h>
 
+enum { MOST_RETRIES = 3 };
+static const double WORTH_A_RETRY = 0.013; /* plan to limit */
+
 static void plant_shallowest_trees(tree_search *s, uint64_t deadline)
 {
     uint32_t planted = 0;
@@ -37,6 +40,20 @@ static bool all_stars(const tree_search *s)
     return true;
 }
 
+static void improve(tree_search *s, uint64_t budget)
+{
+    uint64_t deadline = s->w.work + budget;
+    tree_limit_climb(s, s->w.work + budget / 5);
+    if (tree_search_within(s, TREES_EXACT) && all_stars(s))
+        return;
+    /* A filling that aims past the limit runs into a bottleneck, which corrects the aim. */
+    for (double aim = 0; s->least_time > 1.01 * aim && workspace_before(&s->w, deadline);) {
+        aim = s->least_time;
+        tree_fill(s, deadline);
+    }
+    tree_descend(s, deadline);
+}
+
 static void pack_trees(tree_search *s)
 {
     uint64_t budget = flownet_budget(&s->f);
@@ -45,15 +62,11 @@ static void pack_trees(tree_search *s)
     for (uint32_t r = 0; r < s->f.resource_count; r++)
         s->proof[r] = 1;
     tree_limit_try(s, s->proof);
-    tree_limit_climb(s, s->w.work + budget / 6);
-    if (tree_search_within(s, TREES_EXACT) && all_stars(s))
-        return;
-    /* A filling that aims past the limit runs into a bottleneck, which corrects the aim. */
-    for (double aim = 0; s->least_time > 1.01 * aim && workspace_before(&s->w, budget);) {
-        aim = s->least_time;
-        tree_fill(s, s->w.work + budget / 2);
-    }
-    tree_descend(s, FC_MAX(budget, s->w.work + budget / 4));
+    improve(s, budget);
+    /* Each stage leaves better prices for the others, so a retry gets further. */
+    while (++s->retries <= MOST_RETRIES && !tree_search_within(s, WORTH_A_RETRY) &&
+           workspace_before(&s->w, FLOWNET_MOST_WORK))
+        improve(s, FC_MIN(s->retries * budget, FLOWNET_MOST_WORK / 2));
 }
 
 static fc_status write_tree(tree_search *s, const route *tree, uint32_t slice_index, uint32_t *vias,

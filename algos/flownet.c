@@ -123,11 +123,11 @@ bool flownet_init(flownet *f, const network *net, workspace *w)
 
 uint64_t flownet_budget(const flownet *f)
 {
-    const uint64_t per_pair = 150000, least = 400000000, most = 7000000000;
+    const uint64_t per_pair = 150000, least = 400000000;
     uint64_t hosts = 0;
     for (uint32_t n = 0; n < f->node_count; n++)
         hosts += f->net->graph->nodes[n].role != ROLE_SWITCH;
-    return FC_MIN(FC_MAX(hosts * hosts * per_pair, least), most);
+    return FC_MIN(FC_MAX(hosts * hosts * per_pair, least), FLOWNET_MOST_WORK);
 }
 
 void flownet_price_hops(const flownet *f, const double *price, double length_price, double *cost)

@@ -26,7 +26,10 @@ typedef struct {
 /* Here and in all the optimisers, false means that workspace_ok is false. */
 bool flownet_init(flownet *f, const network *net, workspace *w);
 
-/* How much work a search on this network may do. */
+#define FLOWNET_MOST_WORK UINT64_C(7000000000)
+
+/* How much work a search on this network may do: it grows with the square of the hosts, up to that.
+ */
 uint64_t flownet_budget(const flownet *f);
 
 static inline double flownet_hop_cost(const flownet *f, uint32_t h, const double *price)

@@ -105,8 +105,9 @@ static void anneal(descent *d, uint64_t deadline)
     double best = INFINITY, marked = INFINITY, marked_at = 0;
     pace p = pace_start(&s->w, MOST_ROUNDS, deadline);
     while ((best > s->least_time * (1 + CLOSE_ENOUGH) || p.round < LEAST_ROUNDS) && pace_next(&p)) {
-        d->b.taste = pace_fade(&p, FIRST_TASTE, LAST_TASTE);
+        d->b.taste = pace_fade(&p, s->retries > 0 ? LAST_TASTE : FIRST_TASTE, LAST_TASTE);
         d->b.softness = pace_fade(&p, FIRST_SOFTNESS, LAST_SOFTNESS);
+        balance_update(&d->b, 0);
         run_round(d);
         best = fmin(best, packing_time(&s->p));
         if (p.progress - marked_at < 0.04)
@@ -167,7 +168,7 @@ void tree_descend(tree_search *s, uint64_t deadline)
 {
     descent d = {.s = s, .allowed = tree_search_count(s), .deadline = deadline};
     WORKSPACE_ARRAY(&s->w, d.mean_price, s->f.resource_count);
-    if (!going_on(&d) || !balance_init(&d.b, &s->p, s->proof, FIRST_SOFTNESS, FIRST_TASTE))
+    if (!going_on(&d) || !balance_init(&d.b, &s->p, s->proof, FIRST_SOFTNESS, LAST_TASTE))
         return;
     d.b.split_cost = SPLIT_COST;
     uint64_t tenth = (deadline - s->w.work) / 10;

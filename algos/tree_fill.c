@@ -62,7 +62,8 @@ static void try_bottleneck(tree_search *s, double weight)
  * fixed part of what is missing, and less after one did not fit. */
 static double add_trees(tree_search *s, tree_costs *costs, uint64_t deadline)
 {
-    double parts = LEAST_PARTS + 2 * trees_to_cover(s), missing = 1, caution = 1;
+    double parts = (LEAST_PARTS + 2 * trees_to_cover(s)) * (1 + s->retries), missing = 1,
+           caution = 1;
     while (missing * caution > LAST_MISSING && workspace_before(&s->w, deadline)) {
         costs->weight = missing * caution / parts;
         route *tree = tree_oracle_build(&s->oracle, costs, tree_oracle_any_root(&s->oracle));

@@ -12,8 +12,14 @@
 #include "algos/tree_search.h"
 
 enum { ROUND_EVERY = 16 };
-static const double FIRST_GAIN = 0.3, LAST_GAIN = 1e-4; /* that a step aims at, relative */
-static const double NEWEST_SHARE = 0.1;                 /* of the running mean of trees */
+
+typedef struct {
+    double first_gain, last_gain; /* that a step aims at, as a share of the least time */
+    double newest_share;          /* of the running mean of trees */
+} gait;
+
+/* Bold steps cope with rates that lie orders of magnitude apart, and damped ones are exact. */
+static const gait BOLD = {10, 1e-3, 1}, DAMPED = {0.1, 1e-4, 0.1};
 
 /* Returns the cheapest tree, or NULL. */
 static route *prove(tree_search *s, const double *price)
@@ -82,23 +88,29 @@ static void step_prices(tree_search *s, climber *c, double gain)
     s->w.work += 12 * f->resource_count;
 }
 
+static void climb(tree_search *s, climber *c, gait how, uint64_t deadline)
+{
+    memcpy(c->price, s->proof, s->f.resource_count * sizeof *c->price);
+    pace p = pace_start(&s->w, 1000 + 10 * (uint64_t)s->f.resource_count, deadline);
+    while (!tree_search_within(s, TREES_EXACT) && pace_next(&p)) {
+        route *tree = prove(s, c->price);
+        if (!tree)
+            return;
+        follow_tree(&s->f, c, tree, fmax(how.newest_share, 1 / (double)p.round));
+        free(tree);
+        step_prices(s, c, s->least_time * pace_fade(&p, how.first_gain, how.last_gain));
+        if (p.round % ROUND_EVERY == 0)
+            tree_limit_try(s, c->price);
+    }
+}
+
 void tree_limit_climb(tree_search *s, uint64_t deadline)
 {
     climber c;
     WORKSPACE_ARRAY(&s->w, c.price, s->f.resource_count);
     WORKSPACE_ARRAY(&s->w, c.flow, s->f.resource_count);
-    if (!workspace_ok(&s->w))
+    if (!workspace_before(&s->w, deadline))
         return;
-    memcpy(c.price, s->proof, s->f.resource_count * sizeof *c.price);
-    pace climb = pace_start(&s->w, 1000 + 20 * (uint64_t)s->f.resource_count, deadline);
-    while (!tree_search_within(s, TREES_EXACT) && pace_next(&climb)) {
-        route *tree = prove(s, c.price);
-        if (!tree)
-            return;
-        follow_tree(&s->f, &c, tree, fmax(NEWEST_SHARE, 1 / (double)climb.round));
-        free(tree);
-        step_prices(s, &c, s->least_time * pace_fade(&climb, FIRST_GAIN, LAST_GAIN));
-        if (climb.round % ROUND_EVERY == 0)
-            tree_limit_try(s, c.price);
-    }
+    climb(s, &c, BOLD, deadline - (deadline - s->w.work) / 2);
+    climb(s, &c, DAMPED, deadline);
 }

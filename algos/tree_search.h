@@ -21,6 +21,7 @@ typedef struct {
     double *proof;     /* the prices that show it */
     double kept_time;  /* of the packing that was last kept */
     double kept_score; /* the same, with a handicap for many or deep trees */
+    uint32_t retries;  /* with each, the stages care more for speed and less for few, flat trees */
 } tree_search;
 
 /* The kept packing takes at most 1 + `slack` times the least time. */
