@@ -1,19 +1,18 @@
 /* All-reduce over packed trees.
  *
  * Idea: cut the buffer into slices, and give each its own reduce-then-broadcast tree, so that
- *   together they fill the network. The search starts from every host's shallowest tree, which is
- *   the answer on one switch or a uniform mesh. Prices on the resources prove a limit: each tree
- *   costs at least as much as the cheapest, and together they spend at most what all capacity is
- *   worth. The search ends when plan and limit meet.
+ *   together they fill the network. Every host's shallowest tree, all equally weighted, is the
+ *   answer on one switch or a uniform mesh. Elsewhere the search proves a limit (tree_limit.c),
+ *   packs trees towards it (tree_fill.c), and then makes them faster, flatter and fewer
+ *   (tree_descent.c).
  * Cost: b / limit for b bytes, plus the deepest tree's hops up and down.
- * Reference: Wang et al., "Blink" (2020); Zhao et al., "ForestColl" (2024).
+ * Reference: the packings of Blink and ForestColl.
  */
 #include <math.h>
 
 #include "algos/algorithm.h"
 #include "algos/tree_search.h"
 #include "base/array.h"
-#include <stdlib.h>
 
 enum { MOST_RETRIES = 3 };
 static const double WORTH_A_RETRY = 0.013; /* plan to limit */

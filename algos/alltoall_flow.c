@@ -7,10 +7,8 @@
  *   of what all capacity is worth. The search ends when plan and limit meet.
  * Cost: ranks * b / limit, with b bytes a pair, plus the longest path's hops. Planning takes one
  *   shortest-path search for each source and round.
- * Reference: Shahrokhi and Matula, "The maximum concurrent flow problem" (1990).
  */
 #include <math.h>
-#include <stdlib.h>
 
 #include "algos/algorithm.h"
 #include "algos/balance.h"
@@ -21,6 +19,9 @@ enum { MOST_ROUNDS = 400, SWEEPS = 4, PROVE_EVERY = 4 };
 static const double FIRST_SOFTNESS = 0.3, LAST_SOFTNESS = 0.03;
 static const double CLOSE_ENOUGH = 0.001; /* plan to limit */
 static const double FIRST_TASTE = 0.3, LAST_TASTE = 0.001;
+static const double MULTIPLIER_STEP = 0.5;
+/* Under one hop, so that a block never stays on a detour just to stay whole. */
+static const double SPLIT_COST = 0.9, SPLIT_FADE = 4;
 static const double SLIVER = 0.04; /* of a block: paths with less go, if the rest can do as well */
 
 typedef struct {
@@ -62,8 +63,16 @@ static route *found_route(flow_search *s, demand *d, uint32_t node)
     return packing_adopt(&s->p, d, packing_finish_route(&s->p, s->hops, count, delay));
 }
 
+static fc_status too_large(const flow_search *s, fc_error *error)
+{
+    return fc_fail(error, FC_INVALID,
+                   "all-to-all among these %u ranks needs more than %d slices or %d messages",
+                   s->task->ranks, SCHEDULE_MOST_SLICES, SCHEDULE_MOST_MESSAGES);
+}
+
 static fc_status take_shortest_paths(flow_search *s, fc_error *error)
 {
+    uint64_t hops = 0;
     bool *wanted = workspace_array(&s->w, s->f.node_count, sizeof *wanted);
     for (uint32_t from = 0; from < s->task->ranks && workspace_ok(&s->w); from++) {
         for (uint32_t to = 0; to < s->task->ranks; to++)
@@ -75,9 +84,13 @@ static fc_status take_shortest_paths(flow_search *s, fc_error *error)
             route *r = wanted[s->workers[to]]
                            ? found_route(s, demand_of(s, from, to), s->workers[to])
                            : NULL;
-            if (r)
+            if (r) {
                 r->weight = 1;
+                hops += r->word_count;
+            }
         }
+        if (hops > SCHEDULE_MOST_MESSAGES)
+            return too_large(s, error);
     }
     packing_recount(&s->p);
     return workspace_status(&s->w, error);
@@ -135,7 +148,7 @@ static void reweigh(flow_search *s, int sweeps)
 {
     for (int sweep = 0; sweep < sweeps && workspace_ok(&s->w); sweep++) {
         balance_sweep(&s->b);
-        balance_update(&s->b, 0.5);
+        balance_update(&s->b, MULTIPLIER_STEP);
     }
 }
 
@@ -197,8 +210,8 @@ static void optimise(flow_search *s)
         s->price[r] = 1;
     if (!balance_init(&s->b, &s->p, s->price, FIRST_SOFTNESS, FIRST_TASTE))
         return;
-    s->b.split_cost = 0.9;
-    s->b.split_fade = 4;
+    s->b.split_cost = SPLIT_COST;
+    s->b.split_fade = SPLIT_FADE;
     s->kept_time = INFINITY;
     keep_if_faster(s);
     prove_limit(s, s->b.multiplier);
@@ -244,6 +257,8 @@ static fc_status write_schedule(flow_search *s, schedule *out, fc_error *error)
 static fc_status plan_flow(flow_search *s, const network *net, schedule *out, plan_limit *limit,
                            fc_error *error)
 {
+    if (task_block_count(s->task) > SCHEDULE_MOST_SLICES)
+        return too_large(s, error);
     if (!flownet_init(&s->f, net, &s->w) || !cheapest_init(&s->paths, &s->f) ||
         !packing_init(&s->p, &s->f, task_block_count(s->task)) ||
         !WORKSPACE_ARRAY(&s->w, s->price, s->f.resource_count) ||

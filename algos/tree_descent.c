@@ -15,6 +15,10 @@ enum { SWEEPS = 6, LEAST_ROUNDS = 20, MOST_ROUNDS = 600, THIN_ROUNDS = 40, POLIS
 static const double CLOSE_ENOUGH = 0.002; /* plan to limit */
 static const double FIRST_TASTE = 0.3, LAST_TASTE = 0.002;
 static const double SPLIT_COST = 3;
+static const double REBUILD_STEP = 0.1, POLISH_STEP = 0.3; /* of the multipliers */
+static const double NEWEST_SHARE = 0.1;                    /* of their running mean */
+/* Progress has stalled if this part of the search leaves this much of the gap to the limit. */
+static const double STALL_PERIOD = 0.04, STALL_GAP = 0.7;
 static const double FIRST_SOFTNESS = 0.35, LAST_SOFTNESS = 0.05;
 
 typedef struct {
@@ -91,9 +95,9 @@ static bool run_round(descent *d)
         if (s->trees->routes[i]->weight > 0)
             rebuild(d, s->trees->routes[i]);
     packing_tidy(s->trees);
-    bool kept = reweigh(d, 0.1);
+    bool kept = reweigh(d, REBUILD_STEP);
     for (uint32_t r = 0; r < s->f.resource_count; r++)
-        d->mean_price[r] += 0.1 * (d->b.multiplier[r] / d->b.worth - d->mean_price[r]);
+        d->mean_price[r] += NEWEST_SHARE * (d->b.multiplier[r] / d->b.worth - d->mean_price[r]);
     tree_limit_try(s, d->mean_price);
     return kept;
 }
@@ -110,9 +114,9 @@ static void anneal(descent *d, uint64_t deadline)
         balance_update(&d->b, 0);
         run_round(d);
         best = fmin(best, packing_time(&s->p));
-        if (p.progress - marked_at < 0.04)
+        if (p.progress - marked_at < STALL_PERIOD)
             continue;
-        bool stalled = best - s->least_time > 0.7 * (marked - s->least_time);
+        bool stalled = best - s->least_time > STALL_GAP * (marked - s->least_time);
         if (stalled && d->count * 10 >= d->allowed * 8)
             d->allowed += d->allowed / 8 + 1;
         marked = best;
@@ -161,7 +165,7 @@ static void polish(descent *d)
     d->b.taste = 0;
     d->b.softness = LAST_SOFTNESS;
     for (int round = 0; round < POLISH_ROUNDS && going_on(d); round++)
-        reweigh(d, 0.3);
+        reweigh(d, POLISH_STEP);
 }
 
 void tree_descend(tree_search *s, uint64_t deadline)

@@ -5,7 +5,6 @@
  * fast links, and ever lighter ones the slow links and the gaps.
  */
 #include <math.h>
-#include <stdlib.h>
 
 #include "algos/tree_search.h"
 
@@ -44,7 +43,7 @@ static double trees_to_cover(const tree_search *s)
     double scarce = 0, typical_price = tree_search_typical_price(s, s->proof);
     for (uint32_t r = 0; r < s->f.resource_count; r++)
         scarce += s->proof[r] / typical_price;
-    return scarce / (2.0 * s->oracle.adder_count);
+    return scarce / (s->least_time * flownet_worth(&s->f, s->proof) / typical_price);
 }
 
 /* Prices the resources that have room for few more trees of this weight. */
@@ -62,8 +61,7 @@ static void try_bottleneck(tree_search *s, double weight)
  * fixed part of what is missing, and less after one did not fit. */
 static double add_trees(tree_search *s, tree_costs *costs, uint64_t deadline)
 {
-    double parts = (LEAST_PARTS + 2 * trees_to_cover(s)) * (1 + s->retries), missing = 1,
-           caution = 1;
+    double parts = (LEAST_PARTS + trees_to_cover(s)) * (1 + s->retries), missing = 1, caution = 1;
     while (missing * caution > LAST_MISSING && workspace_before(&s->w, deadline)) {
         costs->weight = missing * caution / parts;
         route *tree = tree_oracle_build(&s->oracle, costs, tree_oracle_any_root(&s->oracle));
