@@ -127,7 +127,7 @@ static double cost_of_root(const tree_oracle *o, uint32_t node)
  * the workspace fails. */
 static uint32_t span_members(tree_oracle *o, uint32_t root, double depth_price)
 {
-    for (int side = 0; side < SIDE_COUNT; side++) {
+    for (tree_side side = 0; side < SIDE_COUNT; side++) {
         if (!tree_arcs_find(&o->arcs[side], o->hop_cost, &o->paths))
             return NO_NODE;
         solve_side(o, side, root, depth_price);

@@ -6,9 +6,9 @@ from __future__ import annotations
 import argparse
 import json
 import random
+import resource
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from itertools import combinations, permutations
 from math import isqrt
@@ -137,11 +137,17 @@ def generate(kind: str, workers: int, seed: int) -> str:
     return overlay.text()
 
 
+def child_seconds() -> float:
+    """Processor time. Planning has one thread, so on an idle machine this is its duration."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(program: str, collective: str, path: Path) -> str:
     command = [program, "plan", collective, str(path), "--algo", ALGORITHMS[collective], "--json"]
-    start = time.perf_counter()
+    start = child_seconds()
     plan = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    seconds = time.perf_counter() - start
+    seconds = child_seconds() - start
     return f"{seconds:9.2f} {plan['bandwidth'] / plan['limit']:8.1%} {plan['steps']:5}"
 
 
