@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/thread.h"
 #include "topology/overlay.h"
 
@@ -18,13 +19,6 @@
 static pthread_mutex_t open_drivers_lock = PTHREAD_MUTEX_INITIALIZER;
 static driver *open_drivers;
 static _Atomic pid_t opening_process;
-
-static double clock_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 static void wait_until(driver *d, pthread_cond_t *condition, double time)
 {

@@ -6,6 +6,7 @@
 #include <zmq.h>
 
 #include "libfedcomm/transport/channels.h"
+#include "libfedcomm/transport/clock.h"
 
 /* For one turn, so that a flood at the gate or on one lane leaves time for the rest. */
 enum { MOST_ADMISSIONS = 8, MOST_EVENTS = 1024, MOST_MESSAGES = 256, MOST_BYTES = 512 << 10 };
@@ -210,6 +211,8 @@ static void read_router(transport *t, uint32_t lane)
         } else if (c) {
             if (c->socket)
                 c->socket->delivered += length + FRAMING_BYTES;
+            /* A stale time would make the frame seem faster than the link can be. */
+            t->node->now = clock_now();
             mesh_receive(t->mesh, c->id, zmq_msg_data(&parts[1]), length);
         }
         close_parts(parts, 2);
