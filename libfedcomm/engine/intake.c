@@ -79,6 +79,8 @@ static fc_status take_segment(run *r, uint32_t neighbour, frame_entry *entry, fc
         return FC_OK;
     }
     slot->charge = eager_charge(arriving);
+    if (arriving->offset == 0)
+        r->streams[arriving->transfer].latency = lockstep_latency(r);
     run_touch(r, arriving->transfer);
     if (arriving->tunnelled && r->program->part.streams[arriving->transfer].kind == STREAM_RECEIVE)
         return open_tunnelled(r, entry, slot, error);

@@ -28,11 +28,6 @@ static void lay_out_streams(run *r)
         if (p->streams[i].kind != STREAM_INPUT)
             r->transit_bytes += s->layout.elements * s->width;
     }
-    for (const part_send *send = p->sends; send < p->sends + p->send_count; send++) {
-        const stream_state *s = &r->streams[send->stream];
-        r->outflows[r->traffic->mesh->place[send->neighbour]].planned +=
-            s->layout.elements * s->width;
-    }
 }
 
 run *run_new(traffic *t, const program *p, const call_ref *ref)
@@ -42,7 +37,7 @@ run *run_new(traffic *t, const program *p, const call_ref *ref)
     size_t neighbours = t->mesh->neighbour_count;
     block *storage =
         block_new(&n->pool, sizeof(run) + streams * (sizeof(stream_state) + sizeof(uint32_t)) +
-                                sends * sizeof(send_state) + neighbours * sizeof(outflow) +
+                                sends * sizeof(send_state) + neighbours * sizeof(bool) +
                                 p->most_operands * sizeof(reduce_operand));
     if (!storage)
         return NULL;
@@ -50,9 +45,9 @@ run *run_new(traffic *t, const program *p, const call_ref *ref)
     run *r = carve(&at, 1, sizeof *r);
     r->streams = carve(&at, streams, sizeof *r->streams);
     r->sends = carve(&at, sends, sizeof *r->sends);
-    r->outflows = carve(&at, neighbours, sizeof *r->outflows);
     r->operands = carve(&at, p->most_operands, sizeof *r->operands);
     r->work = carve(&at, streams, sizeof *r->work);
+    r->asked_for_credit = carve(&at, neighbours, sizeof *r->asked_for_credit);
 
     descriptor d = descriptor_effective(&ref->asked);
     uint32_t ranks = n->graph->worker_count;

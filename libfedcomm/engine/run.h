@@ -8,6 +8,7 @@
 #define ENGINE_RUN_H
 
 #include "libfedcomm/engine/layout.h"
+#include "libfedcomm/engine/lockstep.h"
 #include "libfedcomm/engine/program.h"
 #include "libfedcomm/engine/traffic.h"
 #include "libfedcomm/kernels/reduce.h"
@@ -26,6 +27,7 @@ typedef struct {
     uint64_t ready, stored, released; /* leading segments that are so */
     uint64_t window, granted;
     bool granting, queued;
+    float latency; /* of its first segment */
     block *ring; /* of segments, a power of two of them; NULL while `only` is enough */
     segment only;
 } stream_state;
@@ -34,13 +36,8 @@ typedef struct {
     uint64_t next, limit;
     bool credited; /* until then it may spend the link's allowance */
     bool offered;  /* to the link's queue */
+    float latency; /* of its first segment */
 } send_state;
-
-/* The call's traffic to one neighbour. */
-typedef struct {
-    uint64_t planned, sent; /* bytes */
-    bool asked_for_credit;
-} outflow;
 
 enum { STAGED_STRIPES = 2 };
 
@@ -64,7 +61,8 @@ struct run {
     uint32_t unfinished;    /* streams */
     stream_state *streams;
     send_state *sends;
-    outflow *outflows; /* for each peer_state */
+    bool *asked_for_credit; /* for each neighbour */
+    lockstep lockstep;
     reduce_operand *operands;
     uint32_t *work; /* a ring of the streams that may be able to move */
     uint32_t work_first, work_count;

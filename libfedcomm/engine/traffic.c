@@ -7,9 +7,6 @@
 #include "libfedcomm/engine/run.h"
 #include "libfedcomm/wire/knob.h"
 
-/* How far, as a share of its bytes in the call, a link may be ahead of one that is held up. */
-#define MOST_LEAD KNOB("LEAD", 0.02)
-
 bool traffic_init(traffic *t, mesh *m, courier *c)
 {
     *t = (traffic){
@@ -73,9 +70,7 @@ void traffic_offer(traffic *t, run *r, uint32_t send)
         return;
     }
     state->offered = true;
-    /* On a tie the later hop goes first: it frees memory, and its first hop is done. */
-    double fraction = (double)state->next / (double)stream->layout.segments -
-                      spec->depth * KNOB("DEPTH", 1e-9) + (KNOB("SHALLOW", 0) * spec->depth);
+    double fraction = (double)state->next / (double)stream->layout.segments;
     heap_push(o, (offer){r->ref.number | (uint64_t)!r->urgent << 63, fraction, r, send});
 }
 
@@ -109,11 +104,11 @@ void traffic_take_refund(traffic *t, uint32_t neighbour, uint64_t total)
     o->refunded = FC_MIN(FC_MAX(o->refunded, total), o->spent);
 }
 
-static void ask_for_credit(peer_link *l, run *r, outflow *flow)
+static void ask_for_credit(peer_link *l, run *r, uint32_t place)
 {
-    if (!flow->asked_for_credit)
+    if (!r->asked_for_credit[place])
         link_queue(l, &(record){.kind = RECORD_WANT, .call = r->ref}, NULL);
-    flow->asked_for_credit = true;
+    r->asked_for_credit[place] = true;
 }
 
 /* Moves the next offer's segment into the frame, or sets the offer aside until it has credit.
@@ -146,7 +141,7 @@ static bool load_segment(traffic *t, uint32_t place, frame *f)
     if (state->credited && state->next >= state->limit)
         return true;
     if (outgoing.eager && o->spent - o->refunded + eager_charge(&outgoing) > l->allowance) {
-        ask_for_credit(l, r, &r->outflows[place]);
+        ask_for_credit(l, r, place);
         return true;
     }
     frame_entry *entry = frame_add(f, &outgoing, loaded.data, NULL);
@@ -156,11 +151,18 @@ static bool load_segment(traffic *t, uint32_t place, frame *f)
         entry->final_stream = spec->destination_stream;
     }
     o->spent += eager_charge(&outgoing);
-    r->outflows[place].sent += loaded.length;
+    lockstep_note_sent(r, next.fraction);
+    if (state->next == 0)
+        state->latency = lockstep_latency(r);
     state->next++;
     run_touch(r, spec->stream); /* it is released only later, after the frame is sealed */
     traffic_offer(t, r, next.send);
     return true;
+}
+
+static bool has_due_offer(const outlet *o)
+{
+    return o->offer_count > 0 && lockstep_allows(o->offers[0].run, o->offers[0].fraction);
 }
 
 static size_t send_frame(traffic *t, uint32_t place)
@@ -169,7 +171,7 @@ static size_t send_frame(traffic *t, uint32_t place)
     size_t enough = pacer_frame_size(&l->pacer);
     frame f;
     link_begin_frame(l, &f);
-    while (t->outlets[place].offer_count > 0 && f.body_bytes < enough && load_segment(t, place, &f))
+    while (f.body_bytes < enough && has_due_offer(&t->outlets[place]) && load_segment(t, place, &f))
         continue;
     size_t bytes = f.body_bytes;
     if (f.entry_count > 0)
@@ -177,38 +179,11 @@ static size_t send_frame(traffic *t, uint32_t place)
     return bytes;
 }
 
-/* The share of a link's bytes in its most pressing call that it has sent. */
-static double progress(const traffic *t, uint32_t place)
-{
-    const outflow *flow = &t->outlets[place].offers[0].run->outflows[place];
-    return (double)flow->sent / (double)flow->planned;
-}
-
-/* The least advanced of the links that have segments to send and a full window. */
-static offer find_laggard(traffic *t)
-{
-    offer laggard = {.call_order = UINT64_MAX};
-    for (uint32_t i = 0; i < t->mesh->neighbour_count; i++) {
-        if (t->outlets[i].offer_count == 0 || link_admits(&t->mesh->neighbours[i].link))
-            continue;
-        offer candidate = t->outlets[i].offers[0];
-        candidate.fraction = progress(t, i);
-        if (goes_before(&candidate, &laggard))
-            laggard = candidate;
-    }
-    return laggard;
-}
-
 bool traffic_pump(traffic *t, int64_t *quota)
 {
-    offer laggard = find_laggard(t);
     bool moved = false;
     for (uint32_t i = 0; i < t->mesh->neighbour_count; i++) {
-        const outlet *o = &t->outlets[i];
-        if (o->offer_count == 0 || !link_admits(&t->mesh->neighbours[i].link))
-            continue;
-        const run *r = o->offers[0].run;
-        if (r == laggard.run && !r->urgent && progress(t, i) > laggard.fraction + MOST_LEAD)
+        if (!has_due_offer(&t->outlets[i]) || !link_admits(&t->mesh->neighbours[i].link))
             continue;
         *quota -= (int64_t)send_frame(t, i);
         t->last_sent = t->mesh->node->now;

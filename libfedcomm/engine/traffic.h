@@ -1,8 +1,7 @@
 /* Decides which segment goes next on each link.
  *
  * Within a link, the least advanced transfer of the oldest call goes first, so that transfers
- * advance by equal fractions. Across links, one that is ahead gives way to one that the network is
- * holding up, since the two may share a cap or a switch's link that TCP would divide equally.
+ * advance by equal fractions. Across links, lockstep.h holds back those that are ahead.
  *
  * A segment needs credit from its receiver. So that a small call waits for no round trip, each
  * link also has an allowance that may be spent without credit, and that the receiver refunds.
@@ -31,7 +30,7 @@ typedef struct {
 typedef struct {
     mesh *mesh;
     courier *courier;
-    outlet *outlets; /* for each peer_state */
+    outlet *outlets; /* for each neighbour */
     double last_sent;
 } traffic;
 

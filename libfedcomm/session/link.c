@@ -16,6 +16,7 @@ static_assert(2 * MAX_LANES <= FRAME_MAX_ACKS, "one frame acknowledges every con
 /* What a frame costs on a connection with empty queues, beside the waits on the others. */
 #define LEAST_WAIT KNOB("LEASTWAIT", 1e-3)
 
+FILE *trace_out; /* TRACE */
 void link_init(peer_link *l, node *n, uint32_t peer)
 {
     *l = (peer_link){.node = n, .peer = peer, .last_heard = n->now, .ack_due = INFINITY};
@@ -140,6 +141,7 @@ static void transmit(connection *c, frame *f)
             n->in_flight += kept.sealed->length;
         }
         c->last_sent = n->now;
+        TRACE(n, "S %.6f %u %u %zu %zu %.0f\n", n->now, l->peer, c->lane, kept.sealed->length, l->in_flight, l->pacer.window);
         node_act(n, (action){.kind = ACTION_SEND, .connection = c->id, .bytes = kept.sealed});
     } else {
         node_out_of_memory(n);
@@ -242,6 +244,7 @@ static bool take_ack(peer_link *l, const frame_ack *ack)
         c->frames_acked = ack->frames;
         double wait = pacer_acknowledge(&l->pacer, l->node->now, before - c->unacked_bytes, sent,
                                         ack->arrival);
+        TRACE(l->node, "A %.6f %u %u %.5f %.5f\n", l->node->now, l->peer, c->lane, wait, l->node->now - sent);
         c->wait += (wait - c->wait) / 2;
     }
     return true;

@@ -5,13 +5,13 @@
 #include "libfedcomm/wire/frame.h"
 #include "libfedcomm/wire/knob.h"
 
-#define TARGET_WAIT KNOB("TARGET", 3e-3)
+#define TARGET_WAIT KNOB("TARGET", 0.5e-3)
 #define SHORTEST_ROUND KNOB("ROUND", 10e-3)
 #define FRAME_SECONDS KNOB("FRAME", 2e-3)
 /* The least delay is forgotten after one to two periods: clocks drift, and routes change. */
 #define LEAST_DELAY_PERIOD 10.0
 #define FIRST_WINDOW (32 << 10)
-#define LEAST_WINDOW KNOB("MINWIN", 16 << 10)
+#define LEAST_WINDOW KNOB("MINWIN", 32000)
 #define LEAST_FRAME KNOB("MINFRAME", 6 << 10)
 #define MOST_WINDOW (8 << 20)
 
@@ -57,7 +57,7 @@ static void end_round(pacer *p, double now)
     else if (p->held)
         p->window *= 1 + change / 2;
     p->window =
-        fmin(fmax(p->window, fmax(LEAST_WINDOW, p->rate * KNOB("RATEWIN", 4e-3))), MOST_WINDOW);
+        fmin(fmax(p->window, fmax(LEAST_WINDOW, p->rate * KNOB("RATEWIN", 3e-3))), MOST_WINDOW);
 
     p->held = false;
     p->round_start = now;
