@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "cli/bench_measure.h"
 #include "cli/command.h"
+#include "libfedcomm/engine/descriptor.h"
 
 static const char help[] =
     "usage: fedcomm bench COLLECTIVE [options]\n\n"
@@ -202,9 +203,15 @@ int command_bench(int argc, char **argv)
     }
     if (argc - optind != 1 || !collective_from_name(argv[optind], &b.shape.kind))
         return complain_of_usage("bench", "bench takes one collective: allreduce or alltoall");
+    if (b.setup.algorithm && strcmp(b.setup.algorithm, "auto") != 0 &&
+        !algorithm_find(b.shape.kind, b.setup.algorithm))
+        return complain_of_usage("bench", "%s has no algorithm '%s'", argv[optind],
+                                 b.setup.algorithm);
     if (b.max_bytes == UINT64_MAX)
         b.max_bytes = b.min_bytes > 16 << 20 ? b.min_bytes : 16 << 20;
     if (b.min_bytes > b.max_bytes)
         return complain_of_usage("bench", "--min-bytes is above --max-bytes");
+    if (b.max_bytes > MOST_BUFFER_BYTES)
+        return complain_of_usage("bench", "a buffer can be at most 64 TiB");
     return run_bench(&b);
 }

@@ -1,9 +1,18 @@
 """Fixtures for the tests that drive the built program."""
 
+import json
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
+from cluster import Cluster
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes a minute or gigabytes; run with -m slow")
+    config.option.markexpr = config.option.markexpr or "not slow"
 
 
 @pytest.fixture(scope="session")
@@ -20,3 +29,42 @@ def fedcomm(build_dir: Path) -> Path:
     if not program.is_file():
         pytest.fail(f"{program} has not been built", pytrace=False)
     return program
+
+
+@pytest.fixture(scope="session")
+def worker(build_dir: Path) -> Path:
+    program = build_dir / "tests" / "system" / "worker" / "system_worker"
+    if not program.is_file():
+        pytest.fail(f"{program} has not been built; it needs -DFEDCOMM_TESTS=ON", pytrace=False)
+    return program
+
+
+@pytest.fixture(scope="session")
+def sanitizers(build_dir: Path) -> str:
+    cache = (build_dir / "CMakeCache.txt").read_text()
+    return re.search(r"^FEDCOMM_SANITIZE:\w+=(.*)$", cache, re.MULTILINE)[1]
+
+
+@pytest.fixture(scope="session")
+def algorithms(fedcomm: Path) -> list[tuple[str, str]]:
+    """Each collective with each of its algorithms, auto included."""
+    listed = json.loads(subprocess.check_output([fedcomm, "plan", "--list", "--json"]))
+    pairs = [(entry["collective"], entry["name"]) for entry in listed["algorithms"]]
+    return pairs + sorted({(collective, "auto") for collective, _ in pairs})
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    item.has_failed = (yield).get_result().failed
+
+
+@pytest.fixture
+def cluster(request, fedcomm: Path, worker: Path, tmp_path: Path):
+    """After a test that passed, its nodes must also end cleanly."""
+    nodes = Cluster(fedcomm, worker, tmp_path)
+    yield nodes
+    try:
+        if not request.node.has_failed:
+            nodes.finish()
+    finally:
+        nodes.reap()

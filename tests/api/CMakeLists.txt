@@ -1,0 +1,1 @@
+fedcomm_tests(USES fedcomm fc_security Threads::Threads LABELS threads)

@@ -1,0 +1,2 @@
+add_executable(system_worker worker.c tensor.c)
+target_link_libraries(system_worker PRIVATE fedcomm m)
