@@ -115,7 +115,12 @@ static void abort_from(calls *c, uint64_t number, const fc_error *why, uint32_t 
     note_put(&note, number);
     note_put(&note, why->status);
     note_put_text(&note, why->text);
-    group_spread(c->group, &note, source);
+    /* Where our records have gone the news must follow, and the tree may be a slower way. */
+    const call *known = find(c, number);
+    if (known && known->run)
+        group_tell_neighbours(c->group, &note, source);
+    else
+        group_spread(c->group, &note, source);
     note_discard(&note);
 
     if (number >= c->next_number && c->node->graph->nodes[c->node->self].role == ROLE_WORKER)
@@ -147,7 +152,12 @@ static call *begin_call(calls *c, const call_ref *ref)
     size_t count = 0;
     for (const call *other = c->active; other; other = other->next)
         count++;
-    block *storage = count < MOST_ACTIVE ? block_new(&c->node->pool, sizeof(call)) : NULL;
+    if (count >= MOST_ACTIVE) {
+        node_fail(c->node, FC_PROTOCOL, "more than %d calls have reached %s at once", MOST_ACTIVE,
+                  label_of(c->node, c->node->self).text);
+        return NULL;
+    }
+    block *storage = block_new(&c->node->pool, sizeof(call));
     if (!storage) {
         node_out_of_memory(c->node);
         return NULL;

@@ -47,6 +47,19 @@ uint32_t algorithm_code(const algorithm *a)
     return a ? (uint32_t)(a - algorithm_list(&count)) + 1 : 0;
 }
 
+uint32_t algorithm_catalogue(void)
+{
+    size_t count;
+    const algorithm *list = algorithm_list(&count);
+    uint32_t hash = 0;
+    for (const algorithm *a = list; a < list + count; a++) {
+        hash = hash * 65599 + a->kind;
+        for (const char *letter = a->name; *letter; letter++)
+            hash = hash * 65599 + (uint8_t)*letter;
+    }
+    return hash;
+}
+
 descriptor_text describe(const descriptor *d)
 {
     descriptor_text out;

@@ -18,6 +18,8 @@ descriptor descriptor_effective(const descriptor *d);
 /* `code` is a descriptor's algorithm; NULL stands for auto. */
 const algorithm *algorithm_from_code(uint32_t code);
 uint32_t algorithm_code(const algorithm *a);
+/* Equal on two nodes if their codes mean the same. */
+uint32_t algorithm_catalogue(void);
 
 typedef struct {
     char text[112];

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "libfedcomm/engine/descriptor.h"
 #include "libfedcomm/engine/watch.h"
 
 /* Bytes to add, copy or seal in one step, so that the sockets are never kept waiting for long. */
@@ -53,6 +54,7 @@ fc_status engine_init(engine *e, const graph *g, uint32_t self, const key_pair *
 {
     memset(e, 0, sizeof *e);
     node_init(&e->node, g, self, key, settings, now);
+    e->node.catalogue = algorithm_catalogue();
     e->plans.group = &e->group;
     e->calls =
         (calls){.node = &e->node, .group = &e->group, .plans = &e->plans, .traffic = &e->traffic};
@@ -110,7 +112,7 @@ void engine_cancel(engine *e, const local_call *r)
 void engine_leave(engine *e)
 {
     node *n = &e->node;
-    if (n->graph->nodes[n->self].role == ROLE_WORKER)
+    if (e->group.open && n->graph->nodes[n->self].role == ROLE_WORKER)
         group_leave(&e->group, calls_finished(&e->calls));
     else if (!e->group.ended)
         node_fail(n, FC_PEER_LOST, "%s was stopped", label_of(n, n->self).text);

@@ -10,9 +10,8 @@
 #define GOSSIP_PERIOD 0.5
 /* A node whose own links are up leaves the verdict to the neighbours of whoever is missing. */
 #define BYSTANDER_DELAY 2.0
-/* Seconds to stay for the sake of others, after a failure and after leaving. */
-#define FAILURE_LINGER 2.0
-#define LEAVING_LINGER 30.0
+/* Seconds to stay so that neighbours hear that the group has failed or ended. */
+#define LINGER 2.0
 
 static size_t bitmap_bytes(const group *g)
 {
@@ -70,6 +69,15 @@ void group_spread(group *g, const note_writer *note, uint32_t except)
     }
 }
 
+void group_tell_neighbours(group *g, const note_writer *note, uint32_t except)
+{
+    for (uint32_t i = 0; i < g->mesh->neighbour_count; i++) {
+        uint32_t peer = g->mesh->neighbours[i].link.peer;
+        if (peer != except)
+            courier_send(g->courier, peer, note);
+    }
+}
+
 static void tell_children(group *g, note_kind kind)
 {
     note_writer note;
@@ -121,7 +129,7 @@ static void begin_ending(group *g, uint32_t leaver, uint64_t calls, uint32_t sou
 
 void group_leave(group *g, uint64_t calls)
 {
-    g->give_up = fmin(g->give_up, g->node->now + LEAVING_LINGER);
+    g->give_up = fmin(g->give_up, g->node->now + g->node->settings.stall_timeout);
     begin_ending(g, g->node->self, calls, NO_NODE);
 }
 
@@ -252,13 +260,12 @@ static double step_opening(group *g)
 static void announce_failure(group *g)
 {
     g->said_failed = true;
-    g->give_up = fmin(g->give_up, g->node->now + FAILURE_LINGER);
+    g->give_up = fmin(g->give_up, g->node->now + LINGER);
     note_writer note;
     note_begin(&note, NOTE_FAILED);
     note_put(&note, g->node->fault.status);
     note_put_text(&note, g->node->fault.text);
-    for (uint32_t i = 0; i < g->mesh->neighbour_count; i++)
-        courier_send(g->courier, g->mesh->neighbours[i].link.peer, &note);
+    group_tell_neighbours(g, &note, NO_NODE);
     note_discard(&note);
 }
 
@@ -285,8 +292,11 @@ bool group_is_settled(const group *g)
         return false;
     for (uint32_t i = 0; i < g->mesh->neighbour_count; i++) {
         const peer_state *peer = &g->mesh->neighbours[i];
-        bool gone = peer->lost || (peer->link.peer_incarnation && peer->link.live_count == 0);
-        if (!gone && !link_is_drained(&peer->link))
+        bool closed = peer->link.peer_incarnation && peer->link.live_count == 0;
+        /* A child that missed the end would take us for lost, so it gets time to reconnect. */
+        bool awaited = g->ended && g->parent[peer->link.peer] == g->node->self &&
+                       g->node->now < peer->down_since + LINGER;
+        if (!peer->lost && (!closed || awaited) && !link_is_drained(&peer->link))
             return false;
     }
     return true;

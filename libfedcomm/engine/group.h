@@ -45,5 +45,6 @@ bool group_is_settled(const group *g);
 
 /* Passes a note to this node's neighbours in the tree, but for the one that it came from. */
 void group_spread(group *g, const note_writer *note, uint32_t except);
+void group_tell_neighbours(group *g, const note_writer *note, uint32_t except);
 
 #endif

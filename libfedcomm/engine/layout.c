@@ -19,7 +19,7 @@ enum {
 
 /* What one more segment costs: bytes on the wire, and time at its two ends. */
 #define SEGMENT_OVERHEAD_BYTES KNOB("SEGC", 100.0)
-#define SEGMENT_OVERHEAD_SECONDS 0.5e-6
+#define SEGMENT_OVERHEAD_SECONDS KNOB("SEGT", 0.5e-6)
 
 static uint64_t divide_up(uint64_t a, uint64_t b)
 {
@@ -50,7 +50,7 @@ call_layout layout_call(const descriptor *d, uint32_t ranks, const plan_shape *s
     }
     call.stripes = divide_up(d->count, call.stripe_length);
 
-    uint32_t most = FC_MIN(MOST_SEGMENT, RESERVE_BYTES / FC_MAX(shape->most_streams, 1));
+    uint32_t most = FC_MIN((uint32_t)KNOB("MAXSEG", MOST_SEGMENT), RESERVE_BYTES / FC_MAX(shape->most_streams, 1));
     double bytes = fmin(best_segment_bytes(descriptor_bytes(d, ranks), shape), most);
     call.segment_length = FC_MAX((uint64_t)bytes / widest / VECTOR, 1) * VECTOR;
     return call;

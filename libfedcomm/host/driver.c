@@ -11,8 +11,8 @@
 #include "libfedcomm/transport/thread.h"
 #include "topology/overlay.h"
 
-/* The progress thread keeps out of the way for this long after a call, since another often
- * follows at once. */
+/* The progress thread keeps out of the way for this long after a caller has driven the engine,
+ * since another call often follows at once. */
 #define CALLER_GRACE 1e-3
 #define LONGEST_SLEEP 1.0
 
@@ -45,6 +45,8 @@ static void turn(driver *d)
     d->due = fmin(due, transport_perform(d->transport));
     if (d->planning)
         planning_take_orders(d->planning, &e->plans);
+    if (d->callers > 0)
+        d->last_call_turn = e->node.now;
     pthread_cond_broadcast(&d->turned);
 }
 
@@ -80,8 +82,8 @@ static void *make_progress(void *argument)
             visits_seen = d->visits;
             wait_until(d, &d->resume, clock_now() + (d->parked ? LONGEST_SLEEP : CALLER_GRACE));
             d->parked = false;
-        } else if (calls_are_idle(&d->engine.calls) && clock_now() < d->last_left + CALLER_GRACE) {
-            wait_until(d, &d->resume, d->last_left + CALLER_GRACE);
+        } else if (calls_are_idle(&d->engine.calls) && clock_now() < d->last_call_turn + CALLER_GRACE) {
+            wait_until(d, &d->resume, d->last_call_turn + CALLER_GRACE);
         } else {
             poll_and_turn(d, INFINITY);
         }
@@ -100,7 +102,6 @@ void driver_enter(driver *d)
 
 void driver_leave(driver *d)
 {
-    d->last_left = d->engine.node.now;
     if (--d->callers == 0 && (d->parked || !calls_are_idle(&d->engine.calls)))
         pthread_cond_signal(&d->resume);
     pthread_mutex_unlock(&d->lock);
@@ -116,6 +117,8 @@ void driver_nudge(driver *d)
 bool driver_await(driver *d, driver_condition *condition, const void *argument, double seconds)
 {
     double until = d->engine.node.now + seconds;
+    if (!d->polling && d->engine.node.now > d->last_call_turn + CALLER_GRACE)
+        turn(d); /* visits that only look must not starve the engine */
     while (!condition(&d->engine, argument)) {
         if (!d->polling) {
             poll_and_turn(d, until);
@@ -134,6 +137,8 @@ static fc_status identify(driver *d, const settings *s, bool worker, fc_error *e
 {
     key_pair key;
     fc_status status = key_file_read(s->key, &key, error);
+    if (status == FC_SYSTEM) /* a file that cannot be read is the user's to mend */
+        status = error->status = FC_CONFIG;
     if (status != FC_OK)
         return status;
     uint32_t self = graph_find_key(&d->graph, key.public_key);
@@ -200,6 +205,34 @@ static void destroy(driver *d)
     free(d);
 }
 
+static void before_fork(void)
+{
+    pthread_mutex_lock(&open_drivers_lock);
+    for (driver *d = open_drivers; d; d = d->next_open)
+        pthread_mutex_lock(&d->lock);
+}
+
+static void after_fork(void)
+{
+    for (driver *d = open_drivers; d; d = d->next_open)
+        pthread_mutex_unlock(&d->lock);
+    pthread_mutex_unlock(&open_drivers_lock);
+}
+
+/* A child that kept the sockets would hold the port, and hide its parent's death from peers. */
+static void after_fork_in_child(void)
+{
+    for (driver *d = open_drivers; d; d = d->next_open)
+        transport_disown(d->transport);
+    after_fork();
+    open_drivers = NULL;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
 fc_status driver_open(driver **out, const settings *s, bool worker, fc_error *error)
 {
     driver *d = calloc(1, sizeof *d);
@@ -220,6 +253,8 @@ fc_status driver_open(driver **out, const settings *s, bool worker, fc_error *er
         destroy(d);
         return status;
     }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     pthread_mutex_lock(&open_drivers_lock);
     opening_process = d->process;
     d->next_open = open_drivers;

@@ -24,7 +24,7 @@ typedef struct driver {
     pthread_mutex_t lock;
     atomic_uint callers; /* inside, or waiting for the lock */
     unsigned visits;
-    double last_left, due;
+    double last_call_turn, due;
     int wake_pipe[2];
     bool polling; /* one thread at a time waits on the sockets, without the lock */
     pthread_t poller;

@@ -1,7 +1,8 @@
 /* fedcomm: encrypted, topology-aware collectives. docs/api.md is the manual.
  *
  * Every worker makes the same calls in the same order. Any thread may call; a forked child may
- * not. A function that fails returns a status and leaves a sentence for fedcomm_last_error().
+ * not. No thread may still be using a request when another waits for it, or a communicator when
+ * another closes it. A function that fails returns a status and leaves a sentence for fedcomm_last_error().
  */
 #ifndef FEDCOMM_H
 #define FEDCOMM_H
@@ -52,15 +53,14 @@ typedef enum {
     FEDCOMM_MAX = 4
 } fedcomm_op;
 
-/* Structs start with their size, so that they can grow: `fedcomm_config c = {sizeof c};`. */
+/* Structs start with their size, so that they can grow: `fedcomm_config c = {.size = sizeof c};`. */
 
 /* A field left at zero comes from its variable, and failing that from its default. */
 typedef struct {
     size_t size;
     const char *overlay; /* FEDCOMM_OVERLAY: a path */
     const char *key;     /* FEDCOMM_KEY: a path; it says which node this is */
-    double
-        connect_timeout;  /* FEDCOMM_CONNECT_TIMEOUT: seconds to wait for the next peer to start */
+    double connect_timeout;  /* FEDCOMM_CONNECT_TIMEOUT: seconds to wait for the next peer */
     double peer_timeout;  /* FEDCOMM_PEER_TIMEOUT: seconds of silence until a peer is lost */
     double stall_timeout; /* FEDCOMM_STALL_TIMEOUT: seconds that a call may make no progress */
     uint64_t window;      /* FEDCOMM_WINDOW: bytes that one call may hold in transit here */
@@ -78,7 +78,7 @@ typedef struct {
     size_t size;
     const char *algorithm;  /* NULL: FEDCOMM_ALGO, or else "auto" */
     double deadline;        /* seconds from the start of the call; 0 for none */
-    fedcomm_report *report; /* or NULL; must live until the call has ended */
+    fedcomm_report *report; /* or NULL; must live until the call has been waited for */
 } fedcomm_options;
 
 /* Returns when every node of the overlay is connected. `config` may be NULL. */

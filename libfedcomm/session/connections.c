@@ -51,7 +51,7 @@ static void forget(mesh *m, connection *c)
     lane_state *lane = &with->lanes[c->lane];
     double now = m->node->now;
     if (c->live) {
-        lane->empty_since = now;
+        lane->empty_since = with->last_broken = now;
         if (with->link.live_count == 1)
             with->down_since = now;
         /* It may have carried the acknowledgements of the others. */
@@ -64,6 +64,7 @@ static void forget(mesh *m, connection *c)
         lane->retry_at =
             now + fmin(ldexp(FIRST_RETRY, (int)FC_MIN(lane->attempts, 8)), LONGEST_RETRY);
         lane->attempts += !c->live;
+        lane->failures += !c->live;
     }
     if (lane->accepted == c)
         lane->accepted = NULL;
@@ -96,7 +97,7 @@ void connection_dial(mesh *m, peer_state *to, uint32_t lane)
                                .bytes = pass,
                                .peer = to->link.peer,
                                .lane = lane,
-                               .attempt = to->lanes[lane].attempts});
+                               .attempt = to->lanes[lane].failures});
 }
 
 static bool is_replay(mesh *m, const gate_pass *pass)
@@ -172,6 +173,10 @@ static bool agrees(node *n, uint32_t peer, const greeting *theirs)
     if (theirs->version != WIRE_VERSION)
         node_fail(n, FC_MISMATCH, "%s speaks version %u of fedcomm's protocol, and %s version %u",
                   label_of(n, peer).text, theirs->version, label_of(n, n->self).text, WIRE_VERSION);
+    else if (theirs->catalogue != n->catalogue)
+        node_fail(n, FC_MISMATCH,
+                  "%s and %s have different algorithms built in; give every node the same fedcomm",
+                  label_of(n, peer).text, label_of(n, n->self).text);
     else if (memcmp(theirs->digest, n->digest, sizeof n->digest) != 0)
         node_fail(n, FC_MISMATCH,
                   "%s and %s have different overlay files; give every node the same one",
@@ -194,6 +199,9 @@ static void go_live(mesh *m, connection *c, const greeting *theirs)
     }
     with->link.peer_incarnation = theirs->incarnation;
     with->link.allowance = theirs->allowance;
+    with->saw_restart = false;
+    m->shortest_timeout = fmin(m->shortest_timeout, theirs->timeout);
+    m->next_tick = m->node->now;
     link_attach(c);
     node_act(m->node, (action){.kind = ACTION_TRUST, .connection = c->id});
     node_log(m->node, LOG_DEBUG, "connection %u with %s is up (%s)", c->lane,
@@ -239,7 +247,7 @@ void mesh_receive(mesh *m, connection_id id, const uint8_t *bytes, size_t length
     } else if (!link_receive(c, bytes, length, &m->listener)) {
         node_log(m->node, LOG_WARN, "a frame from %s was changed on its way; reconnecting",
                  label_of(m->node, c->link->peer).text);
-        neighbour_of(m, c)->saw_forgery = true;
+        neighbour_of(m, c)->last_forgery = m->node->now;
         connection_drop(m, c);
     }
 }
@@ -255,8 +263,11 @@ void mesh_closed(mesh *m, connection_id id, close_reason reason)
                  label_of(m->node, c->link->peer).text);
     } else if (c->dialled) {
         with->dial_failure = reason;
-        if (reason == CLOSED_REFUSED)
-            with->first_refused = fmin(with->first_refused, m->node->now);
+        if (reason != CLOSED_BROKEN)
+            with->dial_failed_at = m->node->now;
+        /* One address of several may lead to a stranger, or to an earlier job that is ending. */
+        with->first_refused =
+            reason == CLOSED_REFUSED ? fmin(with->first_refused, m->node->now) : INFINITY;
     }
     forget(m, c);
 }

@@ -1,12 +1,13 @@
 #include "libfedcomm/session/handshake.h"
 
+#include <math.h>
 #include <sodium.h>
 #include <string.h>
 
 /* Later versions must keep the prologue and start each payload as these do, so that peers on
  * different versions can still tell each other so. */
 static const char prologue[] = "fedcomm link";
-enum { PASS_PAYLOAD = 12, GREETING_BYTES = 8 + GRAPH_DIGEST_BYTES + 24, MAX_PAYLOAD = 256 };
+enum { PASS_PAYLOAD = 12, GREETING_BYTES = 8 + GRAPH_DIGEST_BYTES + 32, MAX_PAYLOAD = 256 };
 
 static void encode_greeting(const connection *c, uint64_t allowance, uint8_t *at)
 {
@@ -14,7 +15,9 @@ static void encode_greeting(const connection *c, uint64_t allowance, uint8_t *at
     at = put_fixed(put_fixed(at, WIRE_VERSION, 4), cipher_offer(), 4);
     memcpy(at, n->digest, sizeof n->digest);
     at = put_fixed(at + sizeof n->digest, n->incarnation, 8);
-    put_fixed(put_fixed(at, c->link->peer_incarnation, 8), allowance, 8);
+    at = put_fixed(put_fixed(at, c->link->peer_incarnation, 8), allowance, 8);
+    double milliseconds = fmin(n->settings.peer_timeout * 1e3, UINT32_MAX);
+    put_fixed(put_fixed(at, n->catalogue, 4), (uint64_t)milliseconds, 4);
 }
 
 static bool decode_greeting(const uint8_t *bytes, size_t length, greeting *g)
@@ -28,7 +31,9 @@ static bool decode_greeting(const uint8_t *bytes, size_t length, greeting *g)
     g->incarnation = get_fixed(&reader, 8);
     g->known_incarnation = get_fixed(&reader, 8);
     g->allowance = get_fixed(&reader, 8);
-    return !reader.failed && g->incarnation != 0;
+    g->catalogue = (uint32_t)get_fixed(&reader, 4);
+    g->timeout = (double)get_fixed(&reader, 4) * 1e-3;
+    return !reader.failed && g->incarnation != 0 && g->timeout > 0;
 }
 
 static bool take_keys(connection *c, uint32_t their_ciphers)

@@ -18,6 +18,8 @@ typedef struct {
     uint64_t incarnation;
     uint64_t known_incarnation; /* of the other end, or 0 */
     uint64_t allowance;
+    uint32_t catalogue;
+    double timeout; /* seconds of silence that it bears */
 } greeting;
 
 /* A pass that was sealed for our key. */

@@ -17,10 +17,10 @@ static_assert(2 * MAX_LANES <= FRAME_MAX_ACKS, "one frame acknowledges every con
 #define LEAST_WAIT KNOB("LEASTWAIT", 1e-3)
 
 FILE *trace_out; /* TRACE */
-void link_init(peer_link *l, node *n, uint32_t peer)
+void link_init(peer_link *l, node *n, uint32_t peer, double stated_rate)
 {
     *l = (peer_link){.node = n, .peer = peer, .last_heard = n->now, .ack_due = INFINITY};
-    pacer_init(&l->pacer, n->now);
+    pacer_init(&l->pacer, n->now, stated_rate);
 }
 
 static void forget_frames(connection *c, size_t count)
@@ -134,6 +134,8 @@ static void transmit(connection *c, frame *f)
         kept.sealed = frame_seal(f, &c->out, &n->pool);
     if (kept.sealed) {
         if (f->entry_count > 0) {
+            if (l->in_flight == 0)
+                l->awaiting_since = n->now;
             block_retain(kept.sealed);
             c->unacked[c->unacked_count++] = kept;
             c->unacked_bytes += kept.sealed->length;
@@ -242,6 +244,7 @@ static bool take_ack(peer_link *l, const frame_ack *ack)
         double sent = c->unacked[count - 1].sent;
         forget_frames(c, count);
         c->frames_acked = ack->frames;
+        l->awaiting_since = l->node->now;
         double wait = pacer_acknowledge(&l->pacer, l->node->now, before - c->unacked_bytes, sent,
                                         ack->arrival);
         TRACE(l->node, "A %.6f %u %u %.5f %.5f\n", l->node->now, l->peer, c->lane, wait, l->node->now - sent);

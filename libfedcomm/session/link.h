@@ -59,6 +59,7 @@ struct peer_link {
     size_t live_count;
     connection *dead; /* with frames still to send again */
     double last_heard;
+    double awaiting_since; /* the last acknowledgement, or the send that ended a pause */
 
     queued_record *queue; /* these go first, and whatever the window says */
     size_t queue_count, queue_capacity;
@@ -76,7 +77,7 @@ typedef struct {
     void (*deliver)(void *context, uint32_t neighbour, frame_entry *entry);
 } link_listener;
 
-void link_init(peer_link *l, node *n, uint32_t peer);
+void link_init(peer_link *l, node *n, uint32_t peer, double stated_rate);
 void link_free(peer_link *l);
 
 void link_attach(connection *c);

@@ -24,17 +24,20 @@
 #define REFUSAL_GRACE 3.0
 
 enum { ALLOWANCE_TOTAL = 4 << 20 };
+/* What Linux, by default, lets one connection have on its way. */
+enum { BYTES_A_CONNECTION = 2 << 20 };
 
 /* Switches hash each connection onto one of the equal paths, so it takes more connections than
- * paths to cover them. */
+ * paths to cover them. On a long, fast link it takes several to hold a round trip's bytes. */
 static uint32_t lanes_for(const hop *h)
 {
-    return h->paths <= 1 ? 1 : (uint32_t)KNOB("LANES", MAX_LANES);
+    double for_distance = ceil(h->bandwidth * 2 * h->latency / BYTES_A_CONNECTION);
+    return h->paths > 1 ? (uint32_t)KNOB("LANES", MAX_LANES) : (uint32_t)fmin(fmax(for_distance, 1), MAX_LANES);
 }
 
 fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error)
 {
-    *m = (mesh){.node = n, .listener = listener, .next_tick = n->now};
+    *m = (mesh){.node = n, .listener = listener, .shortest_timeout = n->settings.peer_timeout, .next_tick = n->now};
     hop *hops;
     uint32_t count;
     fc_status status = hops_of_node(n->graph, n->self, &hops, &count, error);
@@ -50,9 +53,10 @@ fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error)
         m->place[i] = NO_NODE;
     for (uint32_t i = 0; i < count; i++) {
         peer_state *next = &m->neighbours[i];
-        link_init(&next->link, n, hops[i].to);
+        link_init(&next->link, n, hops[i].to, hops[i].bandwidth);
         next->lane_count = lanes_for(&hops[i]);
         next->dial_failure = CLOSED_UNREACHABLE;
+        next->last_broken = next->dial_failed_at = next->last_forgery = -INFINITY;
         next->first_refused = INFINITY;
         for (size_t lane = 0; lane < MAX_LANES; lane++)
             next->lanes[lane].empty_since = n->now;
@@ -97,50 +101,65 @@ static void dial_empty_lanes(mesh *m, peer_state *to)
     }
 }
 
+static void judge_refusals(mesh *m, peer_state *peer)
+{
+    node *n = m->node;
+    if (n->now - peer->first_refused <= REFUSAL_GRACE)
+        return;
+    const graph_address *address = &n->graph->nodes[peer->link.peer].addresses[0];
+    peer->lost = true;
+    node_fail(n, FC_SECURITY,
+              "%s, or whoever listens at %s, refused the handshake of %s: one of them has a wrong "
+              "key, or their overlay files differ",
+              label_of(n, peer->link.peer).text, address_format(address->host, address->port).text,
+              label_of(n, n->self).text);
+}
+
 static void judge(mesh *m, peer_state *peer)
 {
     node *n = m->node;
     const peer_link *l = &peer->link;
     double timeout = n->settings.peer_timeout;
     if (!l->peer_incarnation) {
-        if (n->now - peer->first_refused > REFUSAL_GRACE) {
-            peer->lost = true;
-            node_fail(n, FC_SECURITY,
-                      "%s refused the handshake of %s: one of them has a wrong key, or their "
-                      "overlay files differ",
-                      label_of(n, l->peer).text, label_of(n, n->self).text);
-        }
+        judge_refusals(m, peer);
         return;
     }
-    bool silent = n->now - l->last_heard > timeout;
-    bool closed = l->live_count == 0 && n->now - peer->down_since > timeout * RECONNECT_GRACE;
-    if (!silent && !closed)
+    bool down = l->live_count == 0, silent = n->now - l->last_heard > timeout;
+    bool closed = down && peer->dial_failed_at >= peer->down_since &&
+                  n->now - peer->down_since > timeout * RECONNECT_GRACE;
+    /* Handshakes and heartbeats are small, and may pass where larger frames do not. */
+    bool blocked = l->in_flight > 0 && peer->last_broken > l->awaiting_since + timeout;
+    if (!silent && !closed && !blocked)
         return;
     peer->lost = true;
     char cause[96];
     if (peer->saw_restart)
         snprintf(cause, sizeof cause, "it was restarted");
-    else if (peer->down_since - l->last_heard > timeout / 2 || l->live_count > 0)
+    else if (!silent && !closed)
+        snprintf(cause, sizeof cause, "it connects, but data does not get through; is an MTU wrong?");
+    else if (!down || peer->down_since - l->last_heard > timeout / 2)
         snprintf(cause, sizeof cause, "it has been silent for %.1f s", n->now - l->last_heard);
     else
         snprintf(cause, sizeof cause, "its connection closed, and it did not come back");
+    bool forged = n->now - peer->last_forgery < 2 * timeout;
     node_fail(n, FC_PEER_LOST, "%s lost %s: %s%s", label_of(n, n->self).text,
               label_of(n, l->peer).text, cause,
-              peer->saw_forgery ? " (frames from it were changed on their way)" : "");
+              forged ? " (frames from it were changed on their way)" : "");
 }
 
 static void tend(mesh *m, connection *c)
 {
     double now = m->node->now, timeout = m->node->settings.peer_timeout;
     if (!c->live) {
-        if (now - c->opened < HANDSHAKE_TIMEOUT)
+        /* A link that has been up needs time for a second try before it counts as silent. */
+        if (now - c->opened < (c->link->peer_incarnation ? timeout / 2 : HANDSHAKE_TIMEOUT))
             return;
         peer_state *with = neighbour_of(m, c);
         with->dial_failure = CLOSED_UNREACHABLE;
         connection_drop(m, c);
     } else if (now - c->last_heard > timeout * CONNECTION_SILENCE) {
         connection_drop(m, c);
-    } else if (now - c->last_sent >= timeout * HEARTBEAT) {
+    } else if (now - c->last_sent >= m->shortest_timeout * HEARTBEAT) {
         link_send_heartbeat(c);
     }
 }
@@ -150,16 +169,16 @@ void mesh_tick(mesh *m)
     const node *n = m->node;
     if (n->now < m->next_tick)
         return;
-    m->next_tick = n->now + fmin(n->settings.peer_timeout * TICK, 0.25);
+    m->next_tick = n->now + fmin(m->shortest_timeout * TICK, 0.25);
     for (size_t i = 0; i < m->connection_count; i++) {
         if (m->connections[i])
             tend(m, m->connections[i]);
     }
-    for (uint32_t i = 0; i < m->neighbour_count && !m->retired; i++) {
+    for (uint32_t i = 0; i < m->neighbour_count; i++) {
         peer_state *peer = &m->neighbours[i];
-        if (!peer->lost)
+        if (!peer->lost && !m->retired)
             judge(m, peer);
-        if (!peer->lost)
+        if (!peer->lost && (!m->retired || !link_is_drained(&peer->link)))
             dial_empty_lanes(m, peer);
     }
 }

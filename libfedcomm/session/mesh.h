@@ -15,6 +15,7 @@ typedef struct {
     connection *dialled, *accepted; /* `accepted` only once it is live */
     double empty_since, retry_at;
     uint32_t attempts; /* that failed in a row */
+    uint32_t failures; /* ever; a redial starts at the address that worked */
 } lane_state;
 
 typedef struct {
@@ -22,12 +23,15 @@ typedef struct {
     lane_state lanes[MAX_LANES];
     uint32_t lane_count;
     double down_since; /* with no live connection */
+    double last_broken; /* any live connection */
     bool lost;
 
     /* Why it is not up, for messages. */
     close_reason dial_failure;
-    double first_refused; /* infinite if never */
-    bool saw_wrong_key, saw_restart, saw_forgery;
+    double dial_failed_at;
+    double first_refused; /* of the dials refused in a row; else infinite */
+    double last_forgery;
+    bool saw_wrong_key, saw_restart;
 } peer_state;
 
 enum { REMEMBERED_PASSES = 4096 };
@@ -46,8 +50,9 @@ typedef struct {
     uint64_t passes[REMEMBERED_PASSES]; /* the latest admitted, so that a replay stays outside */
     size_t pass_count;
 
+    double shortest_timeout; /* ours or a neighbour's, which heartbeats must beat */
     double next_tick;
-    bool retired; /* the group has ended: nothing is dialled, and no loss is a failure */
+    bool retired; /* the group has ended, so no loss is a failure */
 } mesh;
 
 fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error);

@@ -42,6 +42,7 @@ typedef struct {
     uint32_t self;
     key_pair key;
     uint8_t digest[GRAPH_DIGEST_BYTES];
+    uint32_t catalogue;   /* a hash of the list of algorithms, which travel as places in it */
     uint64_t incarnation; /* random and never 0: tells this run of the node from others */
     node_settings settings;
 

@@ -15,9 +15,10 @@
 #define LEAST_FRAME KNOB("MINFRAME", 6 << 10)
 #define MOST_WINDOW (8 << 20)
 
-void pacer_init(pacer *p, double now)
+void pacer_init(pacer *p, double now, double stated_rate)
 {
-    *p = (pacer){.window = FIRST_WINDOW,
+    double safe = stated_rate * KNOB("PRIOR", 3e-3);
+    *p = (pacer){.window = fmin(fmax(FIRST_WINDOW, safe), 256 << 10), .safe_window = safe,
                  .least_delay = {INFINITY, INFINITY},
                  .least_since = now,
                  .round_start = now,
@@ -49,7 +50,8 @@ static void end_round(pacer *p, double now)
     if (p->held || rate > p->rate)
         p->rate += (rate - p->rate) / 2;
 
-    double change = (TARGET_WAIT - p->round_wait) / fmax(p->round_trip, TARGET_WAIT);
+    double target = p->window <= p->safe_window ? KNOB("TARGET2", 5e-3) : TARGET_WAIT;
+    double change = (target - p->round_wait) / fmax(p->round_trip, target);
     if (p->round_wait < TARGET_WAIT / 4)
         change = fmax(change, 1); /* next to no queue: a long link fills in a few rounds */
     if (change < 0)
@@ -83,5 +85,5 @@ double pacer_acknowledge(pacer *p, double now, size_t bytes, double sent, uint32
 size_t pacer_frame_size(const pacer *p)
 {
     double bytes = fmin(p->rate * FRAME_SECONDS, p->window / 2);
-    return (size_t)fmin(fmax(bytes, LEAST_FRAME), FRAME_MAX_BODIES);
+    return (size_t)fmin(fmax(bytes, LEAST_FRAME), KNOB("MAXFRAME", FRAME_MAX_BODIES));
 }

@@ -14,6 +14,7 @@
 
 typedef struct {
     double window; /* bytes */
+    double safe_window;
     double rate;   /* bytes a second, as acknowledged lately */
     bool held;     /* the window held something back in this round */
 
@@ -26,7 +27,7 @@ typedef struct {
     size_t round_bytes;
 } pacer;
 
-void pacer_init(pacer *p, double now);
+void pacer_init(pacer *p, double now, double stated_rate);
 
 static inline uint32_t clock_stamp(double seconds)
 {

@@ -36,8 +36,12 @@ struct transport {
     channel *channels; /* by the index in their id */
     size_t channel_count, channel_capacity;
     size_t lookups, ended;
+    tcp_view *listeners;
+    size_t listener_count, listener_capacity;
     guard guard;
 };
+
+void perform_actions(transport *t);
 
 channel *channel_find(const transport *t, connection_id id);
 /* NULL if memory is short. */

@@ -12,7 +12,7 @@
 #define LONGEST_HANDSHAKE 10.0
 
 /* Bytes received but not delivered. A peer's first frames follow right behind its confirmation. */
-enum { STRANGER_BACKLOG = 4 << 10, UNCONFIRMED_BACKLOG = 1 << 20, TRUSTED_BACKLOG = 48 << 20 };
+enum { STRANGER_BACKLOG = 4 << 10, UNCONFIRMED_BACKLOG = 256 << 10, TRUSTED_BACKLOG = 48 << 20 };
 
 static bool is_stranger(const guarded_socket *s)
 {
@@ -99,10 +99,10 @@ static bool is_past_limits(const guarded_socket *s, double now)
            tcp_bytes_received(&s->tcp) > s->delivered + backlog;
 }
 
-double guard_patrol(guard *g, double now)
+bool guard_patrol(guard *g, double now)
 {
     if (now < g->next_round)
-        return g->next_round;
+        return false;
     bool full = now >= g->next_full_round, suspects = false;
     if (full)
         g->next_full_round = now + FULL_ROUND;
@@ -114,5 +114,5 @@ double guard_patrol(guard *g, double now)
         suspects |= !s->trusted && !s->cut;
     }
     g->next_round = suspects ? now + ROUND : g->next_full_round;
-    return g->next_round;
+    return true;
 }

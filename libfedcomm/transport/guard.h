@@ -37,7 +37,7 @@ void guard_trust(guard *g, guarded_socket *s);
 /* A dialled socket is only marked: ZeroMQ can close those itself. */
 void guard_cut(guard *g, guarded_socket *s);
 
-/* If a round is due, cuts those past their limits. Returns when the next one is. */
-double guard_patrol(guard *g, double now);
+/* If a round is due, cuts those past their limits. Returns whether one was. */
+bool guard_patrol(guard *g, double now);
 
 #endif

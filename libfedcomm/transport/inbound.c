@@ -5,14 +5,18 @@
 #include <string.h>
 #include <zmq.h>
 
+#include "base/array.h"
 #include "libfedcomm/transport/channels.h"
 #include "libfedcomm/transport/clock.h"
 
 /* For one turn, so that a flood at the gate or on one lane leaves time for the rest. */
-enum { MOST_ADMISSIONS = 8, MOST_EVENTS = 1024, MOST_MESSAGES = 256, MOST_BYTES = 512 << 10 };
+enum { MOST_EVENTS = 1024, MOST_MESSAGES = 256, MOST_BYTES = 512 << 10 };
 
 /* The parts of a ZAP request (ZeroMQ RFC 27) for the PLAIN mechanism. */
 enum { ZAP_REQUEST_ID = 1, ZAP_PASSWORD = 7, ZAP_PARTS = 8 };
+#define ZAP_WELCOME "200"
+#define ZAP_LATER "300"
+#define ZAP_REFUSED "400"
 
 /* The most that ZeroMQ adds to a message on the wire. */
 enum { FRAMING_BYTES = 9 };
@@ -52,11 +56,10 @@ static size_t receive(polled_socket *s, zmq_msg_t *parts, size_t count)
 }
 
 /* The verdict's user id comes back with each message, and so tells whose that is. */
-static void answer_gate(transport *t, zmq_msg_t *request_id, connection_id id)
+static void answer_gate(transport *t, zmq_msg_t *request_id, const char *status, connection_id id)
 {
     char user[16];
     snprintf(user, sizeof user, "%x", id);
-    const char *status = id ? "200" : "400";
     const struct {
         const void *data;
         size_t length;
@@ -72,15 +75,22 @@ static void answer_gate(transport *t, zmq_msg_t *request_id, connection_id id)
     }
 }
 
+/* ZeroMQ holds memory for each request until it is read, and can take them in faster than passes
+ * can be checked. So those past a turn's share are told, unchecked, to come again. */
 static void serve_gate(transport *t)
 {
     zmq_msg_t parts[ZAP_PARTS];
     for (size_t served = 0, count;
-         served < MOST_ADMISSIONS && (count = receive(&t->gate, parts, ZAP_PARTS)); served++) {
+         served < MOST_EVENTS && (count = receive(&t->gate, parts, ZAP_PARTS)); served++) {
         zmq_msg_t *pass = &parts[ZAP_PASSWORD];
-        connection_id id =
-            count == ZAP_PARTS ? mesh_admit(t->mesh, zmq_msg_data(pass), zmq_msg_size(pass)) : 0;
-        answer_gate(t, &parts[ZAP_REQUEST_ID], id && channel_create(t, id) ? id : 0);
+        bool checked = served < t->guard.most_strangers;
+        connection_id id = checked && count == ZAP_PARTS
+                               ? mesh_admit(t->mesh, zmq_msg_data(pass), zmq_msg_size(pass))
+                               : 0;
+        if (id && channel_create(t, id))
+            answer_gate(t, &parts[ZAP_REQUEST_ID], ZAP_WELCOME, id);
+        else
+            answer_gate(t, &parts[ZAP_REQUEST_ID], checked ? ZAP_REFUSED : ZAP_LATER, 0);
         close_parts(parts, ZAP_PARTS);
     }
 }
@@ -123,6 +133,11 @@ static tcp_view observe(const transport *t, int fd, bool accepted)
 
 static void take_event(transport *t, uint32_t lane, uint16_t event, int value, zmq_msg_t *where)
 {
+    if (event == ZMQ_EVENT_LISTENING) {
+        if (FC_RESERVE(t->listeners, t->listener_capacity, t->listener_count + 1))
+            t->listeners[t->listener_count++] = tcp_observe(value);
+        return;
+    }
     if (event == ZMQ_EVENT_ACCEPTED) {
         forget_accepted(t, value);
         guard_add(&t->guard, observe(t, value, true), true, t->node->now);
@@ -231,6 +246,18 @@ static void report_ended(transport *t)
     }
 }
 
+/* Right after reading, so that a confirmation is not still waiting when its socket is judged. */
+static void patrol(transport *t)
+{
+    if (!guard_patrol(&t->guard, t->node->now))
+        return;
+    for (size_t i = 0; i < t->channel_count; i++) {
+        channel *c = &t->channels[i];
+        if (c->socket && c->socket->cut)
+            channel_end(t, c, CLOSED_BROKEN);
+    }
+}
+
 void transport_receive(transport *t)
 {
     serve_gate(t);
@@ -238,5 +265,7 @@ void transport_receive(transport *t)
         read_monitor(t, lane);
         read_router(t, lane);
     }
+    perform_actions(t);
+    patrol(t);
     report_ended(t);
 }

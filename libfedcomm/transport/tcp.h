@@ -19,5 +19,7 @@ tcp_view tcp_observe(int descriptor);
 uint64_t tcp_bytes_received(const tcp_view *view);
 /* ZeroMQ then sees the connection end, and frees all that it held for it. */
 void tcp_cut(const tcp_view *view);
+/* Only in a forked child. */
+void tcp_close_copy(const tcp_view *view);
 
 #endif

@@ -6,6 +6,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <zmq.h>
 
 #include "base/array.h"
@@ -14,6 +15,7 @@
 #define LOOKUP_POLL_SECONDS 0.002
 /* Strangers that may be at the port at once, beside one for each connection that we expect. */
 enum { SPARE_STRANGERS = 32, CLOSING_LINGER_MS = 200 };
+enum { SPARE_DESCRIPTORS = 16, DESCRIPTORS_A_LANE = 3 };
 
 static fc_status open_sockets(transport *t, fc_error *error)
 {
@@ -26,6 +28,18 @@ static fc_status open_sockets(transport *t, fc_error *error)
     if (status != FC_OK || t->mesh->neighbour_count == 0)
         return status;
     return lane_listen(&t->lanes[0], &t->node->graph->nodes[t->node->self], error);
+}
+
+/* ZeroMQ would only keep dialling, and the peer would be blamed for not answering. */
+static fc_status check_descriptors(const transport *t, size_t connections, fc_error *error)
+{
+    struct rlimit most;
+    size_t needed = connections + SPARE_DESCRIPTORS + (size_t)t->lane_count * DESCRIPTORS_A_LANE;
+    if (getrlimit(RLIMIT_NOFILE, &most) != 0 || needed <= most.rlim_cur)
+        return FC_OK;
+    return fc_fail(error, FC_SYSTEM,
+                   "%s needs %zu file descriptors for its links, and may open %zu; raise `ulimit -n`",
+                   label_of(t->node, t->node->self).text, needed, (size_t)most.rlim_cur);
 }
 
 fc_status transport_open(transport **out, mesh *m, fc_error *error)
@@ -41,7 +55,9 @@ fc_status transport_open(transport **out, mesh *m, fc_error *error)
     }
     randombytes_buf(t->salt, sizeof t->salt);
     t->salt[0] |= 1; /* routes that start with a zero are ZeroMQ's */
-    fc_status status = open_sockets(t, error);
+    fc_status status = check_descriptors(t, t->guard.most_strangers - SPARE_STRANGERS, error);
+    if (status == FC_OK)
+        status = open_sockets(t, error);
     if (status == FC_OK)
         *out = t;
     else
@@ -64,8 +80,17 @@ void transport_close(transport *t)
     while (t->context && zmq_ctx_term(t->context) != 0 && errno == EINTR)
         continue;
     guard_free(&t->guard);
+    free(t->listeners);
     free(t->channels);
     free(t);
+}
+
+void transport_disown(const transport *t)
+{
+    for (size_t i = 0; i < t->listener_count; i++)
+        tcp_close_copy(&t->listeners[i]);
+    for (size_t i = 0; i < t->guard.count; i++)
+        tcp_close_copy(&t->guard.sockets[i]->tcp);
 }
 
 /* The acceptor learns our route only from a message, so an empty one follows the pass. */
@@ -143,16 +168,11 @@ static void perform(transport *t, action a)
     block_release(&t->node->pool, a.bytes);
 }
 
-static double patrol(transport *t)
+void perform_actions(transport *t)
 {
-    bool due = t->node->now >= t->guard.next_round;
-    double next = guard_patrol(&t->guard, t->node->now);
-    for (size_t i = 0; due && i < t->channel_count; i++) {
-        channel *c = &t->channels[i];
-        if (c->socket && c->socket->cut)
-            channel_end(t, c, CLOSED_BROKEN);
-    }
-    return next;
+    for (size_t i = 0; i < t->node->action_count; i++)
+        perform(t, t->node->actions[i]);
+    t->node->action_count = 0;
 }
 
 /* False if it has something to read. */
@@ -167,13 +187,11 @@ static bool settle(polled_socket *s)
 
 double transport_perform(transport *t)
 {
-    node *n = t->node;
-    for (size_t i = 0; i < n->action_count; i++)
-        perform(t, n->actions[i]);
-    n->action_count = 0;
+    const node *n = t->node;
+    perform_actions(t);
     finish_lookups(t);
 
-    double next = patrol(t);
+    double next = t->guard.next_round;
     bool settled = settle(&t->gate) && t->ended == 0;
     for (uint32_t i = 0; settled && i < t->lane_count; i++)
         settled = settle(&t->lanes[i].router) && settle(&t->lanes[i].monitor);

@@ -15,6 +15,9 @@ fc_status transport_open(transport **out, mesh *m, fc_error *error);
 /* Gives what is queued a moment to leave. Takes NULL. */
 void transport_close(transport *t);
 
+/* In a forked child: closes its copies of the TCP sockets, and does not touch ZeroMQ. */
+void transport_disown(const transport *t);
+
 /* Reports a bounded number of events to the mesh. */
 void transport_receive(transport *t);
 /* Carries out the node's actions. Returns when it next needs a turn, if no descriptor signals. */

@@ -68,7 +68,7 @@ static inline uint64_t get_varint(byte_reader *r, uint64_t most)
         uint8_t byte = *r->at++;
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) {
-            if (value > most)
+            if (value > most || (shift == 63 && byte > 1))
                 break;
             return value;
         }

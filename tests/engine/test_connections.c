@@ -202,6 +202,17 @@ static void a_slow_connection_gets_less(void **state)
     }
 }
 
+static void a_long_fast_link_has_several_connections(void **state)
+{
+    (void)state;
+    world *w = world_new(line_graph(2, 1e9 / 8, 30e-3), 0);
+    world_open(w);
+    world_run(w, 1);
+    assert_int_equal(w->hosts[0].engine.mesh.neighbours[0].link.live_count, 4);
+    expect_usable(w);
+    world_free(w);
+}
+
 /* Heartbeats queue behind data, so the queue must stay short enough for them. */
 static void a_crawling_link_is_not_taken_for_dead(void **state)
 {
@@ -226,6 +237,7 @@ int main(void)
         cmocka_unit_test(a_replayed_handshake_never_comes_up),
         cmocka_unit_test(connections_that_go_mute_are_replaced),
         cmocka_unit_test(a_slow_connection_gets_less),
+        cmocka_unit_test(a_long_fast_link_has_several_connections),
         cmocka_unit_test(a_crawling_link_is_not_taken_for_dead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -104,6 +104,46 @@ static void a_different_overlay_is_named(void **state)
     }
 }
 
+static void different_algorithms_are_named(void **state)
+{
+    (void)state;
+    world *w = world_new(mesh_graph(2), 0);
+    world_start_all(w, NO_NODE);
+    w->hosts[1].engine.node.catalogue++;
+    world_run(w, 5);
+    for (uint32_t i = 0; i < 2; i++)
+        expect_fault(w, i, FC_MISMATCH, "different algorithms");
+    world_free(w);
+}
+
+static void time_outs_may_differ_between_nodes(void **state)
+{
+    (void)state;
+    world *w = world_new(line_graph(2, 1e8, 1e-3), 0);
+    w->settings.peer_timeout = 100;
+    world_start(w, 0);
+    w->settings.peer_timeout = 1;
+    world_open(w);
+    const wire *newest = w->wiring.wires;
+    world_run(w, 60);
+    assert_ptr_equal(w->wiring.wires, newest);
+    expect_usable(w);
+    world_free(w);
+}
+
+static void leaving_does_not_wait_for_the_group_to_form(void **state)
+{
+    (void)state;
+    world *w = world_new(mesh_graph(3), 0);
+    world_start_all(w, 2);
+    world_run(w, 1);
+    world_leave(w, 0);
+    world_run(w, 2.1);
+    assert_false(host_is_up(&w->hosts[0]));
+    expect_fault(w, 1, FC_PEER_LOST, "w0 (rank 0) was stopped");
+    world_free(w);
+}
+
 static void a_wrong_key_is_named(void **state)
 {
     (void)state;
@@ -300,6 +340,9 @@ int main(void)
         cmocka_unit_test(each_arrival_renews_the_time_to_connect),
         cmocka_unit_test(a_node_that_never_starts_is_named),
         cmocka_unit_test(a_different_overlay_is_named),
+        cmocka_unit_test(different_algorithms_are_named),
+        cmocka_unit_test(time_outs_may_differ_between_nodes),
+        cmocka_unit_test(leaving_does_not_wait_for_the_group_to_form),
         cmocka_unit_test(a_wrong_key_is_named),
         cmocka_unit_test(a_worker_may_be_busy_for_minutes),
         cmocka_unit_test(a_lost_node_is_named_on_every_survivor_in_time),

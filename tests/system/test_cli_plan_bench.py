@@ -119,7 +119,8 @@ def test_bench_table(cli, fedcomm, type):
     text = cli("run", "-n", "3", "--", fedcomm, *bench, "--algo", "ring")
     rows = [line.split() for line in text.splitlines() if not line.startswith("#")]
     assert [row[0] for row in rows if row[0] != "1"] == ["0", "64", "4096"]
-    assert {(row[2], row[8], row[12], row[13]) for row in rows} == {(type, "0", "0", "ring")}
+    assert {(row[2], row[8], row[12]) for row in rows} == {(type, "0", "0")}
+    assert {row[13] for row in rows if row[0] != "0"} == {"ring"}
     assert "busbw" in text and text.endswith("# every result was right\n")
 
 

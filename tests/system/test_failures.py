@@ -174,7 +174,7 @@ def test_closing_at_once_late_or_never(cluster):
         late = cluster.start(overlay, names[2], step)
         for _ in ("open", step):
             Team([prompt, careless, late]).expect("ok")
-        # Neither waits for the late one to close. If either did, it would take half a minute.
+        # Neither waits for the late one to close.
         assert prompt.process.wait(20) == careless.process.wait(20) == 0
         cluster.finish()
 

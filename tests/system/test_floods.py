@@ -93,7 +93,7 @@ def withstand(team, sanitizers, *attack):
             rounds += 1
     team.do(*steps)
     grown = team[1].peak_memory() - before
-    print(f"{attacking.result()} connections, {rounds} rounds, grew by {grown / MIB:.1f} MiB")
+    print(f"{rounds} rounds, grew by {grown / MIB:.1f} MiB")
     assert sanitizers or grown < MEMORY_BOUND
     assert not any("closed" in node.log.read_text() for node in team), "a peer was cut off"
     return attacking.result()
@@ -113,16 +113,18 @@ def open_through(cluster, overlay, proxy):
 
 
 def replay(port, recordings, endless):
-    """Returns how many passed the gate."""
-    admitted = 0
-    for (greeting, pass_, *rest), connection in zip(recordings, connections(port)):
+    """Returns those that passed the gate."""
+    admitted = []
+    for recording, connection in zip(recordings, connections(port)):
+        greeting, pass_, *rest = recording
         end = time.monotonic() + SECONDS
         with contextlib.suppress(OSError):
             connection.sendall(greeting + pass_)
             reply = b""
             while len(reply) < len(greeting) + 10 and (more := connection.recv(4096)):
                 reply += more
-            admitted += b"WELCOME" in reply
+            if b"WELCOME" in reply:
+                admitted.append(recording)
             connection.sendall(b"".join(rest))
             while time.monotonic() < end:
                 connection.sendall(endless)
@@ -142,11 +144,11 @@ def test_replayed_handshakes_and_then_an_endless_multipart(cluster, sanitizers, 
         recordings = [record[: 1 + frames] for record in proxy.inward if len(record) > 4]
         team.do("open")
         wait_until(lambda: len(proxy.inward) > len(recordings))
-        attack = (replay, overlay.port("w1"), recordings, endless)
         for node in team:
             node.log.write_text("")
-        assert withstand(team, sanitizers, *attack) > 0
-        assert withstand(team, sanitizers, *attack) == 0
+        admitted = withstand(team, sanitizers, replay, overlay.port("w1"), recordings, endless)
+        assert admitted
+        assert not withstand(team, sanitizers, replay, overlay.port("w1"), admitted, endless)
         cluster.finish()
 
 
