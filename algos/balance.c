@@ -2,12 +2,13 @@
 
 #include <math.h>
 
+#include "/work/main/libfedcomm/wire/knob.h"
 #include "base/array.h"
 #include "base/random.h"
 
 /* From this share of the time on, a resource's toll rises, to three times as much when full. */
 static const double CROWDED = 0.8, CROWDED_RISE = 2;
-static const double TOLL_SHARE = 0.25; /* of the delay's surcharge */
+static const double TOLL_SHARE = 2; /* of the delay's surcharge */
 
 static double positive(double x)
 {
@@ -21,7 +22,7 @@ static double excess(const balance *b, uint32_t r, double time)
 
 static double price_at(const balance *b, uint32_t r, double time)
 {
-    return positive(excess(b, r, time)) + b->toll +
+    return positive(excess(b, r, time)) + b->toll * b->p->f->copies[r] +
            b->crowded_slope * positive(time - b->crowded_time);
 }
 
@@ -74,14 +75,14 @@ static void rescale(balance *b)
         worth += f->capacity[r] * b->multiplier[r];
         squares += f->capacity[r] * b->multiplier[r] * b->multiplier[r];
         spent += b->p->flow[r] * b->multiplier[r];
-        flow += b->p->flow[r];
+        flow += b->p->flow[r] * f->copies[r];
     }
     double time = spent / worth, scale = b->softness * time * worth / squares;
     for (uint32_t r = 0; r < f->resource_count; r++)
         b->multiplier[r] *= scale;
     b->worth = worth * scale;
     b->delay_price = b->taste * spent * scale / total_delay(b->p);
-    b->toll = TOLL_SHARE * b->taste * spent * scale / flow;
+    b->toll = KNOB("TOLL", TOLL_SHARE) * b->taste * spent * scale / flow;
     b->crowded_time = CROWDED * time;
     b->crowded_slope = CROWDED_RISE * b->toll / (time - b->crowded_time);
     f->w->work += 8 * f->resource_count;
@@ -131,7 +132,7 @@ static double mean_positive(double start, double rise)
 double balance_step_price(const balance *b, uint32_t r, double added)
 {
     double time = time_of(b, r), rise = added * b->slowness[r];
-    return mean_positive(excess(b, r, time), rise) + b->toll +
+    return mean_positive(excess(b, r, time), rise) + b->toll * b->p->f->copies[r] +
            b->crowded_slope * mean_positive(time - b->crowded_time, rise);
 }
 

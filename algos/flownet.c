@@ -61,6 +61,11 @@ static void keep_resources(flownet *f, const signature *signatures, uint32_t *nu
         f->capacity[number[r]] = net->resources[r].capacity / f->rate_unit;
         f->typical_share[number[r]] = 1;
     }
+    for (uint32_t i = 0, kept = DROPPED; i < net->resource_count; i++) {
+        kept = number[signatures[i].resource] == DROPPED ? kept : number[signatures[i].resource];
+        if (kept != DROPPED)
+            f->copies[kept]++;
+    }
 }
 
 static bool keep_uses(flownet *f, const uint32_t *number)
@@ -108,6 +113,7 @@ bool flownet_init(flownet *f, const network *net, workspace *w)
     signature *signatures = workspace_array(w, net->resource_count, sizeof *signatures);
     uint32_t *number = workspace_array(w, net->resource_count, sizeof *number);
     WORKSPACE_ARRAY(w, f->capacity, net->resource_count);
+    WORKSPACE_ARRAY(w, f->copies, net->resource_count);
     WORKSPACE_ARRAY(w, f->typical_share, net->resource_count);
     WORKSPACE_ARRAY(w, f->first_use, (size_t)net->hop_count + 1);
     WORKSPACE_ARRAY(w, f->head, net->hop_count);

@@ -15,6 +15,7 @@ typedef struct {
     uint32_t node_count, hop_count, resource_count;
     double *capacity;      /* in units of `rate_unit` */
     double rate_unit;      /* bytes a second */
+    double *copies;        /* how many of the network's resources each stands for */
     double *typical_share; /* the least that a hop takes of each resource, if it takes any */
     size_t *first_use;     /* hop h's uses are [first_use[h], first_use[h + 1]) */
     resource_use *uses;

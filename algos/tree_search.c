@@ -1,6 +1,7 @@
 #include "algos/tree_search.h"
 
 #include <math.h>
+#include "/work/main/libfedcomm/wire/knob.h"
 
 /* No saving in trees or depth is worth ending further than this from the limit. */
 static const double MOST_SACRIFICE = 0.012;
@@ -24,6 +25,15 @@ static double crowding(const tree_search *s, double time)
     return crowded / all;
 }
 
+/* Links crossed by all of a byte's copies together. */
+static double mileage(const tree_search *s)
+{
+    double crossed = 0;
+    for (uint32_t r = 0; r < s->f.resource_count; r++)
+        crossed += s->p.flow[r] * s->f.copies[r];
+    return crossed;
+}
+
 /* Thin slices, long pipelines and needless bottlenecks cost time that the flows do not show. How
  * much depends on the buffer, which is not known, so this only says what a plan may give up to
  * avoid them: about 0.3% for 20 trees instead of 40, or for 4 hops instead of 6. */
@@ -34,7 +44,7 @@ static double handicap(const tree_search *s, double time)
         if (s->trees->routes[i]->weight > 0)
             delay = fmax(delay, s->trees->routes[i]->delay);
     return 1 + 0.025 * count / (count + 100) + 0.04 * delay / (delay + 20) +
-           0.005 * crowding(s, time);
+           0.005 * crowding(s, time) + KNOB("MILE", 0.03) * log(mileage(s));
 }
 
 /* An estimate must give way to trees that the oracle had missed when it was made. */
@@ -58,6 +68,7 @@ bool tree_search_offer(tree_search *s)
         s->kept_time = time;
         s->kept_score = score;
         packing_keep(&s->p);
+        if (KNOB("DEBUG", 0)) fprintf(stderr, "mileage %.1f trees %zu ratio %.4f crowd %.2f\n", mileage(s), tree_search_count(s), s->least_time / time, crowding(s, time));
     }
     return better;
 }

@@ -190,6 +190,7 @@ static fc_status add_hop(builder *b, uint32_t from, uint32_t to, fc_error *error
                .latency = b->visits[to].latency,
                .bandwidth = INFINITY};
     spread_traffic(b, h);
+    h->shared = h->use_count > 1 || net->graph->link_count == 0;
     b->use_count += h->use_count;
     return FC_OK;
 }

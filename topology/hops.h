@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     uint32_t from, to;
     uint32_t paths; /* equal paths, rails counted; saturates */
+    bool shared;    /* with other hops: it crosses a switch or a cap, or no links are listed */
     uint32_t use_count;
     size_t first_use;
     double latency;   /* seconds, on the slowest of the paths */

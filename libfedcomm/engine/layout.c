@@ -18,7 +18,7 @@ enum {
 };
 
 /* What one more segment costs: bytes on the wire, and time at its two ends. */
-#define SEGMENT_OVERHEAD_BYTES KNOB("SEGC", 100.0)
+#define SEGMENT_OVERHEAD_BYTES KNOB("SEGC", 200.0)
 #define SEGMENT_OVERHEAD_SECONDS KNOB("SEGT", 0.5e-6)
 
 static uint64_t divide_up(uint64_t a, uint64_t b)

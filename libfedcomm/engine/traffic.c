@@ -113,7 +113,7 @@ static void ask_for_credit(peer_link *l, run *r, uint32_t place)
 
 /* Moves the next offer's segment into the frame, or sets the offer aside until it has credit.
  * False if the frame is full. */
-static bool load_segment(traffic *t, uint32_t place, frame *f)
+static bool load_segment(traffic *t, uint32_t place, frame *f, size_t most)
 {
     outlet *o = &t->outlets[place];
     peer_link *l = &t->mesh->neighbours[place].link;
@@ -133,7 +133,8 @@ static bool load_segment(traffic *t, uint32_t place, frame *f)
                        .eager = !state->credited,
                        .tunnelled = through || p->streams[spec->stream].kind == STREAM_FORWARD,
                        .counter = through ? through->next_counter : loaded.counter};
-    if (!frame_has_room(f, outgoing.length))
+    if (!frame_has_room(f, outgoing.length) ||
+        (f->body_bytes > 0 && f->body_bytes + outgoing.length > most))
         return false;
 
     heap_pop(o);
@@ -160,18 +161,21 @@ static bool load_segment(traffic *t, uint32_t place, frame *f)
     return true;
 }
 
-static bool has_due_offer(const outlet *o)
+/* Holding back a link that takes nothing from the others would only waste it. */
+static bool has_due_offer(const traffic *t, uint32_t place)
 {
-    return o->offer_count > 0 && lockstep_allows(o->offers[0].run, o->offers[0].fraction);
+    const outlet *o = &t->outlets[place];
+    return o->offer_count > 0 && ((!t->mesh->neighbours[place].link.pacer.shared && !KNOB("LOCK", 1)) ||
+                                  lockstep_allows(o->offers[0].run, o->offers[0].fraction));
 }
 
 static size_t send_frame(traffic *t, uint32_t place)
 {
     peer_link *l = &t->mesh->neighbours[place].link;
-    size_t enough = pacer_frame_size(&l->pacer);
+    size_t most = pacer_frame_size(&l->pacer);
     frame f;
     link_begin_frame(l, &f);
-    while (f.body_bytes < enough && has_due_offer(&t->outlets[place]) && load_segment(t, place, &f))
+    while (has_due_offer(t, place) && load_segment(t, place, &f, most))
         continue;
     size_t bytes = f.body_bytes;
     if (f.entry_count > 0)
@@ -183,7 +187,7 @@ bool traffic_pump(traffic *t, int64_t *quota)
 {
     bool moved = false;
     for (uint32_t i = 0; i < t->mesh->neighbour_count; i++) {
-        if (!has_due_offer(&t->outlets[i]) || !link_admits(&t->mesh->neighbours[i].link))
+        if (!has_due_offer(t, i) || !link_admits(&t->mesh->neighbours[i].link))
             continue;
         *quota -= (int64_t)send_frame(t, i);
         t->last_sent = t->mesh->node->now;

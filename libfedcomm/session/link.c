@@ -12,15 +12,15 @@
 static_assert(2 * MAX_LANES <= FRAME_MAX_ACKS, "one frame acknowledges every connection");
 
 /* Time for an acknowledgement that is not urgent to find a frame that goes anyway. */
-#define ACK_DELAY 20e-3
+#define ACK_DELAY KNOB("ACKDELAY", 100e-3)
 /* What a frame costs on a connection with empty queues, beside the waits on the others. */
 #define LEAST_WAIT KNOB("LEASTWAIT", 1e-3)
 
 FILE *trace_out; /* TRACE */
-void link_init(peer_link *l, node *n, uint32_t peer, double stated_rate)
+void link_init(peer_link *l, node *n, uint32_t peer, bool shared)
 {
     *l = (peer_link){.node = n, .peer = peer, .last_heard = n->now, .ack_due = INFINITY};
-    pacer_init(&l->pacer, n->now, stated_rate);
+    pacer_init(&l->pacer, n->now, shared);
 }
 
 static void forget_frames(connection *c, size_t count)
@@ -157,20 +157,22 @@ void link_send_frame(peer_link *l, frame *f)
     if (f->entry_count > 0) {
         f->sequence = l->next_sequence++;
         c->turn += (c->wait + LEAST_WAIT) * fmin(1, (double)f->body_bytes / 4096);
-        c->bytes_since_asking += f->body_bytes;
-        f->wants_ack |= (double)(c->bytes_since_asking * l->live_count) >=
-                            l->pacer.window / KNOB("ACKDIV", 4) ||
-                        (double)(l->in_flight + f->body_bytes) >= l->pacer.window ||
+        /* An acknowledgement by itself costs both ends as much as a frame of data does. So one
+         * is asked for only when the window is filling, and none is on its way. */
+        double filled = (double)(l->in_flight + f->body_bytes);
+        l->unasked = FC_MIN(l->unasked, l->in_flight) + f->body_bytes;
+        f->wants_ack |= (double)l->unasked >= l->pacer.window / KNOB("ACKDIV", 2) ||
+                        (filled >= l->pacer.window && KNOB("ACKFULL", 0)) ||
                         l->node->in_flight + f->body_bytes >= l->node->settings.window;
         if (f->wants_ack)
-            c->bytes_since_asking = 0;
+            l->unasked = 0;
     }
     transmit(c, f);
 }
 
 bool link_admits(peer_link *l)
 {
-    bool full = (double)l->in_flight >= l->pacer.window;
+    bool full = (double)l->in_flight >= l->pacer.window + l->pacer.drained;
     l->pacer.held |= full;
     bool over_budget = l->node->in_flight >= l->node->settings.window && l->in_flight > 0;
     return !full && !over_budget && l->live_count > 0;
@@ -246,7 +248,7 @@ static bool take_ack(peer_link *l, const frame_ack *ack)
         c->frames_acked = ack->frames;
         l->awaiting_since = l->node->now;
         double wait = pacer_acknowledge(&l->pacer, l->node->now, before - c->unacked_bytes, sent,
-                                        ack->arrival);
+                                        ack->arrival, l->in_flight);
         TRACE(l->node, "A %.6f %u %u %.5f %.5f\n", l->node->now, l->peer, c->lane, wait, l->node->now - sent);
         c->wait += (wait - c->wait) / 2;
     }

@@ -34,7 +34,6 @@ typedef struct connection {
     sent_frame *unacked; /* oldest first */
     size_t unacked_count, unacked_capacity, unacked_bytes;
     uint64_t frames_acked;
-    size_t bytes_since_asking; /* for an acknowledgement */
     double wait;               /* in queues, lately */
     double turn;               /* the connection with the lowest takes the next frame */
 
@@ -66,6 +65,7 @@ struct peer_link {
     uint64_t next_sequence;
     seen_set received;
     size_t in_flight;
+    size_t unasked; /* bytes of those, sent since an acknowledgement was last asked for */
     pacer pacer;
     double ack_due; /* infinite if nothing is owed */
 };
@@ -77,7 +77,7 @@ typedef struct {
     void (*deliver)(void *context, uint32_t neighbour, frame_entry *entry);
 } link_listener;
 
-void link_init(peer_link *l, node *n, uint32_t peer, double stated_rate);
+void link_init(peer_link *l, node *n, uint32_t peer, bool shared);
 void link_free(peer_link *l);
 
 void link_attach(connection *c);

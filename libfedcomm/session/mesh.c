@@ -32,7 +32,7 @@ enum { BYTES_A_CONNECTION = 2 << 20 };
 static uint32_t lanes_for(const hop *h)
 {
     double for_distance = ceil(h->bandwidth * 2 * h->latency / BYTES_A_CONNECTION);
-    return h->paths > 1 ? (uint32_t)KNOB("LANES", MAX_LANES) : (uint32_t)fmin(fmax(for_distance, 1), MAX_LANES);
+    return h->paths > 1 ? (uint32_t)KNOB("LANES", MAX_LANES) : (uint32_t)fmin(fmax(for_distance, KNOB("MINLANES", 1)), MAX_LANES);
 }
 
 fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error)
@@ -53,7 +53,7 @@ fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error)
         m->place[i] = NO_NODE;
     for (uint32_t i = 0; i < count; i++) {
         peer_state *next = &m->neighbours[i];
-        link_init(&next->link, n, hops[i].to, hops[i].bandwidth);
+        link_init(&next->link, n, hops[i].to, hops[i].shared);
         next->lane_count = lanes_for(&hops[i]);
         next->dial_failure = CLOSED_UNREACHABLE;
         next->last_broken = next->dial_failed_at = next->last_forgery = -INFINITY;

@@ -5,27 +5,42 @@
 #include "libfedcomm/wire/frame.h"
 #include "libfedcomm/wire/knob.h"
 
-#define TARGET_WAIT KNOB("TARGET", 0.5e-3)
-#define SHORTEST_ROUND KNOB("ROUND", 10e-3)
-#define FRAME_SECONDS KNOB("FRAME", 2e-3)
-/* The least delay is forgotten after one to two periods: clocks drift, and routes change. */
-#define LEAST_DELAY_PERIOD 10.0
-#define FIRST_WINDOW (32 << 10)
-#define LEAST_WINDOW KNOB("MINWIN", 32000)
-#define LEAST_FRAME KNOB("MINFRAME", 6 << 10)
-#define MOST_WINDOW (8 << 20)
+/* Seconds of data beyond the round trip. A shared link must also outlast its neighbours' bursts. */
+#define OWN_QUEUE KNOB("OWNWIN", 5e-3)
+#define SHARED_QUEUE KNOB("RATEWIN", 10e-3)
+#define SHORTEST_ROUND KNOB("ROUND", 30e-3)
+/* The best is forgotten after one to two periods: clocks drift, and networks change. */
+#define PERIOD 5.0
+#define LEAST_WINDOW KNOB("MINWIN", 48000)
 
-void pacer_init(pacer *p, double now, double stated_rate)
+#define FRAME_SECONDS KNOB("FRAME", 8e-3)
+#define LEAST_FRAME KNOB("MINFRAME", 6 << 10)
+
+static const pacer_period unmeasured = {.round_trip = INFINITY, .delay = INFINITY};
+
+void pacer_init(pacer *p, double now, bool shared)
 {
-    double safe = stated_rate * KNOB("PRIOR", 3e-3);
-    *p = (pacer){.window = fmin(fmax(FIRST_WINDOW, safe), 256 << 10), .safe_window = safe,
-                 .least_delay = {INFINITY, INFINITY},
-                 .least_since = now,
+    *p = (pacer){.window = LEAST_WINDOW,
+                 .shared = shared,
+                 .period = unmeasured,
+                 .last_period = unmeasured,
+                 .period_start = now,
                  .round_start = now,
-                 .round_wait = INFINITY};
+                 .round_trip = INFINITY};
 }
 
-static double time_in_queues(pacer *p, double now, double sent, uint32_t arrival)
+static void renew_period(pacer *p, double now)
+{
+    if (now - p->period_start <= PERIOD)
+        return;
+    p->last_period = p->period;
+    if (now - p->period_start > 2 * PERIOD)
+        p->last_period.delay = INFINITY;
+    p->period = unmeasured;
+    p->period_start = now;
+}
+
+static double time_in_queues(pacer *p, double sent, uint32_t arrival)
 {
     uint32_t raw = arrival - clock_stamp(sent);
     if (!p->has_offset) {
@@ -33,57 +48,57 @@ static double time_in_queues(pacer *p, double now, double sent, uint32_t arrival
         p->offset = raw;
     }
     double delay = (int32_t)(raw - p->offset) * 1e-6;
-    if (now - p->least_since > LEAST_DELAY_PERIOD) {
-        bool stale = now - p->least_since > 2 * LEAST_DELAY_PERIOD;
-        p->least_delay[1] = stale ? INFINITY : p->least_delay[0];
-        p->least_delay[0] = INFINITY;
-        p->least_since = now;
-    }
-    p->least_delay[0] = fmin(p->least_delay[0], delay);
-    return delay - fmin(p->least_delay[0], p->least_delay[1]);
+    p->period.delay = fmin(p->period.delay, delay);
+    return delay - fmin(p->period.delay, p->last_period.delay);
 }
 
-/* It goes by the round's shortest wait, which a busy processor at either end disturbs least. */
+static double shortest_round_trip(const pacer *p)
+{
+    return fmin(p->period.round_trip, p->last_period.round_trip);
+}
+
 static void end_round(pacer *p, double now)
 {
     double rate = (double)p->round_bytes / (now - p->round_start);
     if (p->held || rate > p->rate)
         p->rate += (rate - p->rate) / 2;
+    p->period.rate = fmax(p->period.rate, p->rate);
 
-    double target = p->window <= p->safe_window ? KNOB("TARGET2", 5e-3) : TARGET_WAIT;
-    double change = (target - p->round_wait) / fmax(p->round_trip, target);
-    if (p->round_wait < TARGET_WAIT / 4)
-        change = fmax(change, 1); /* next to no queue: a long link fills in a few rounds */
-    if (change < 0)
-        p->window *= 1 + fmax(change, -1) / 2;
-    else if (p->held)
-        p->window *= 1 + change / 2;
-    p->window =
-        fmin(fmax(p->window, fmax(LEAST_WINDOW, p->rate * KNOB("RATEWIN", 3e-3))), MOST_WINDOW);
+    double peak = fmax(p->period.rate, p->last_period.rate);
+    double path = shortest_round_trip(p);
+    /* With no queue in sight, a long link doubles its window each round. */
+    double gain = p->round_trip < 1.125 * path ? 2 : 1.25;
+    if (p->shared && !KNOB("PEAK", 1)) peak = p->rate;
+    double bytes = peak * (gain * path + (p->shared ? SHARED_QUEUE : OWN_QUEUE));
+    p->window = fmax(bytes, LEAST_WINDOW);
 
     p->held = false;
     p->round_start = now;
     p->round_bytes = 0;
-    p->round_wait = INFINITY;
+    p->round_trip = INFINITY;
 }
 
-double pacer_acknowledge(pacer *p, double now, size_t bytes, double sent, uint32_t arrival)
+double pacer_acknowledge(pacer *p, double now, size_t bytes, double sent, uint32_t arrival,
+ size_t in_flight)
 {
-    double wait = time_in_queues(p, now, sent, arrival);
+    renew_period(p, now);
     if (p->round_bytes == 0)
         p->round_start = fmax(p->round_start, sent); /* idle time is no part of a round */
     p->round_bytes += bytes;
-    if (wait < p->round_wait) {
-        p->round_wait = wait;
-        p->round_trip = now - sent;
-    }
+    p->round_trip = fmin(p->round_trip, now - sent);
+    p->period.round_trip = fmin(p->period.round_trip, now - sent);
     if (sent >= p->round_start && now - p->round_start >= SHORTEST_ROUND)
         end_round(p, now);
+    double wait = time_in_queues(p, sent, arrival);
+    double way_back = fmax(now - sent - wait - shortest_round_trip(p), 0);
+    p->way_back = now > p->last_acknowledged ? way_back : fmin(p->way_back, way_back);
+    p->last_acknowledged = now;
+    p->drained = fmin(p->rate * p->way_back * KNOB("BACK", 1), (double)in_flight);
     return wait;
 }
 
 size_t pacer_frame_size(const pacer *p)
 {
-    double bytes = fmin(p->rate * FRAME_SECONDS, p->window / 2);
-    return (size_t)fmin(fmax(bytes, LEAST_FRAME), KNOB("MAXFRAME", FRAME_MAX_BODIES));
+    double modest = fmin(p->rate * FRAME_SECONDS, KNOB("MAXFRAME", 36 << 10));
+    return (size_t)fmin(fmax(fmax(modest, p->rate * 0.25e-3), LEAST_FRAME), FRAME_MAX_BODIES);
 }

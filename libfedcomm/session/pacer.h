@@ -1,9 +1,13 @@
 /* How much one link may have on its way, and in how large frames.
  *
  * A long queue in the network delays every transfer behind it, and so every later hop of a
- * pipeline. The window therefore follows the measured one-way delay: it grows while frames wait
- * less than a few milliseconds, and shrinks when they wait longer. Stated rates play no part, so a
- * network that is faster than its overlay says is still filled.
+ * pipeline. So the window holds what the link has been seen to carry in a round trip and a few
+ * milliseconds more. Stated rates play no part, and a network that is faster than its overlay says
+ * is still filled.
+ *
+ * It goes by the best rate and the shortest round trip of late, not by the latest. Acknowledgements
+ * wait behind the other direction's data, so a window that gave way to delay would be starved by
+ * the one opposite.
  */
 #ifndef SESSION_PACER_H
 #define SESSION_PACER_H
@@ -12,22 +16,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The best of a period. */
+typedef struct {
+    double rate;       /* bytes a second */
+    double round_trip; /* seconds */
+    double delay;      /* one way, plus the unknown offset between the two clocks */
+} pacer_period;
+
 typedef struct {
     double window; /* bytes */
-    double safe_window;
     double rate;   /* bytes a second, as acknowledged lately */
+    bool shared;   /* other links use the same part of the network */
     bool held;     /* the window held something back in this round */
 
-    /* The two clocks differ by an unknown offset, which drops out against the least delay. */
+    /* Of the latest acknowledgement: when it came, how long it was delayed, and how many bytes
+     * will have arrived meanwhile. */
+    double last_acknowledged, way_back, drained;
+
     bool has_offset;
     uint32_t offset;
-    double least_delay[2], least_since; /* in this period and the last */
+    pacer_period period, last_period;
+    double period_start;
 
-    double round_start, round_wait, round_trip;
+    double round_start, round_trip; /* the latter is the round's shortest */
     size_t round_bytes;
 } pacer;
 
-void pacer_init(pacer *p, double now, double stated_rate);
+void pacer_init(pacer *p, double now, bool shared);
 
 static inline uint32_t clock_stamp(double seconds)
 {
@@ -36,9 +51,9 @@ static inline uint32_t clock_stamp(double seconds)
 
 /* `bytes` were acknowledged, the last of which left at `sent` and arrived at the other clock's
  * `arrival`. Returns the seconds that they waited in queues. */
-double pacer_acknowledge(pacer *p, double now, size_t bytes, double sent, uint32_t arrival);
+double pacer_acknowledge(pacer *p, double now, size_t bytes, double sent, uint32_t arrival, size_t in_flight);
 
-/* A frame is closed once it holds this many bytes. */
+/* A frame of several segments holds at most this many bytes. */
 size_t pacer_frame_size(const pacer *p);
 
 #endif

@@ -35,7 +35,7 @@ tcp_view tcp_observe(int descriptor)
         view.local_port = ntohs(local.v4.sin_port);
     else if (local.any.sa_family == AF_INET6)
         view.local_port = ntohs(local.v6.sin6_port);
-    if (KNOB("LOWAT", 0)) setsockopt(descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){(int)KNOB("LOWAT", 0)}, sizeof(int)); /* KNOB */
+    if (KNOB("LOWAT", 4096)) setsockopt(descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){(int)KNOB("LOWAT", 4096)}, sizeof(int)); /* KNOB */
     if (getenv("K_CC"))
         setsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, getenv("K_CC"),
                    (socklen_t)strlen(getenv("K_CC")));
