@@ -2,13 +2,12 @@
 
 #include <math.h>
 
-#include "/work/main/libfedcomm/wire/knob.h"
 #include "base/array.h"
 #include "base/random.h"
 
 /* From this share of the time on, a resource's toll rises, to three times as much when full. */
 static const double CROWDED = 0.8, CROWDED_RISE = 2;
-static const double TOLL_SHARE = 2; /* of the delay's surcharge */
+static const double TOLL_SHARE = 2; /* as a multiple of the delay's surcharge */
 
 static double positive(double x)
 {
@@ -82,7 +81,7 @@ static void rescale(balance *b)
         b->multiplier[r] *= scale;
     b->worth = worth * scale;
     b->delay_price = b->taste * spent * scale / total_delay(b->p);
-    b->toll = KNOB("TOLL", TOLL_SHARE) * b->taste * spent * scale / flow;
+    b->toll = TOLL_SHARE * b->taste * spent * scale / flow;
     b->crowded_time = CROWDED * time;
     b->crowded_slope = CROWDED_RISE * b->toll / (time - b->crowded_time);
     f->w->work += 8 * f->resource_count;

@@ -175,6 +175,19 @@ static fc_status compile_slice(const dataflow *flow, void *context, fc_error *er
     return FC_OK;
 }
 
+static bool is_contended(const schedule *s, const network *net)
+{
+    int64_t balance = 0;
+    for (const transfer *move = s->transfers; move < s->transfers + s->transfer_count; move++) {
+        for (uint32_t i = 0; i <= move->via_count; i++) {
+            uint32_t h =
+                network_find_hop(net, transfer_host(s, move, i), transfer_host(s, move, i + 1));
+            balance += net->hops[h].shared ? 1 : -1;
+        }
+    }
+    return balance > 0;
+}
+
 static fc_status finish_shape(compiler *c, const network *net, fc_error *error)
 {
     double *loads = fc_zeroed(net->resource_count, sizeof *loads);
@@ -182,6 +195,7 @@ static fc_status finish_shape(compiler *c, const network *net, fc_error *error)
     if (status == FC_OK)
         c->shape.seconds_per_byte = loads_seconds_per_byte(net, loads);
     free(loads);
+    c->shape.contended = is_contended(c->s, net);
     for (uint32_t n = 0; n < net->graph->node_count; n++) {
         c->shape.contributors += c->nodes[n].contributes;
         c->shape.most_streams = FC_MAX(c->shape.most_streams, c->parts[n].stream_count);

@@ -44,6 +44,7 @@ typedef struct {
     uint32_t contributors;   /* ranks that contribute anything */
     uint32_t most_streams;   /* at any one node */
     double seconds_per_byte; /* of one worker's buffer, on the busiest resource */
+    bool contended;          /* most of its messages cross hops that share a link or a cap */
 } plan_shape;
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "algos/tree_search.h"
 
 #include <math.h>
-#include "/work/main/libfedcomm/wire/knob.h"
 
 /* No saving in trees or depth is worth ending further than this from the limit. */
 static const double MOST_SACRIFICE = 0.012;
@@ -36,7 +35,8 @@ static double mileage(const tree_search *s)
 
 /* Thin slices, long pipelines and needless bottlenecks cost time that the flows do not show. How
  * much depends on the buffer, which is not known, so this only says what a plan may give up to
- * avoid them: about 0.3% for 20 trees instead of 40, or for 4 hops instead of 6. */
+ * avoid them: about 0.3% for 20 trees instead of 40, or for 4 hops instead of 6, or for crossing
+ * a tenth fewer links. */
 static double handicap(const tree_search *s, double time)
 {
     double count = (double)tree_search_count(s), delay = 0;
@@ -44,7 +44,7 @@ static double handicap(const tree_search *s, double time)
         if (s->trees->routes[i]->weight > 0)
             delay = fmax(delay, s->trees->routes[i]->delay);
     return 1 + 0.025 * count / (count + 100) + 0.04 * delay / (delay + 20) +
-           0.005 * crowding(s, time) + KNOB("MILE", 0.03) * log(mileage(s));
+           0.005 * crowding(s, time) + 0.03 * log(mileage(s));
 }
 
 /* An estimate must give way to trees that the oracle had missed when it was made. */
@@ -68,7 +68,6 @@ bool tree_search_offer(tree_search *s)
         s->kept_time = time;
         s->kept_score = score;
         packing_keep(&s->p);
-        if (KNOB("DEBUG", 0)) fprintf(stderr, "mileage %.1f trees %zu ratio %.4f crowd %.2f\n", mileage(s), tree_search_count(s), s->least_time / time, crowding(s, time));
     }
     return better;
 }

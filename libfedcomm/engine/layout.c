@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "libfedcomm/engine/descriptor.h"
 #include "libfedcomm/kernels/reduce.h"
-#include "libfedcomm/wire/knob.h"
+#include "libfedcomm/wire/frame.h"
 
 enum {
     STRIPE_BYTES = 3 << 20,       /* over all of a buffer's blocks */
@@ -14,12 +14,15 @@ enum {
     MOST_SEGMENT = 64 << 10,
     /* Every stream may hold one segment whatever the window; together, no more than this. */
     RESERVE_BYTES = 4 << 20,
-    VECTOR = 16, /* elements */
+    FEWEST_STEPS = 4, /* a short pipeline still has queues to fill */
+    VECTOR = 16,      /* elements */
 };
 
 /* What one more segment costs: bytes on the wire, and time at its two ends. */
-#define SEGMENT_OVERHEAD_BYTES KNOB("SEGC", 200.0)
-#define SEGMENT_OVERHEAD_SECONDS KNOB("SEGT", 0.5e-6)
+#define SEGMENT_OVERHEAD_BYTES 200.0
+#define SEGMENT_OVERHEAD_SECONDS 0.5e-6
+/* On a shared link, a segment waits for about this many from other hops. */
+#define CONTENDERS 4
 
 static uint64_t divide_up(uint64_t a, uint64_t b)
 {
@@ -30,11 +33,11 @@ static uint64_t divide_up(uint64_t a, uint64_t b)
  * sum is least at the square root. */
 static double best_segment_bytes(uint64_t buffer_bytes, const plan_shape *shape)
 {
-    double overhead = SEGMENT_OVERHEAD_BYTES;
-    if (shape->seconds_per_byte > 0)
-        overhead += SEGMENT_OVERHEAD_SECONDS / shape->seconds_per_byte;
-    double best = sqrt((double)buffer_bytes * overhead / FC_MAX(shape->steps, KNOB("MINSTEPS", 4)));
-    return fmax(best, LEAST_SEGMENT);
+    double rate = shape->seconds_per_byte > 0 ? 1 / shape->seconds_per_byte : 0;
+    double overhead = SEGMENT_OVERHEAD_BYTES + SEGMENT_OVERHEAD_SECONDS * rate;
+    double waits = (double)FC_MAX(shape->steps, FEWEST_STEPS) * (shape->contended ? CONTENDERS : 1);
+    double best = sqrt((double)buffer_bytes * overhead / waits);
+    return fmin(fmax(best, LEAST_SEGMENT), frame_burst_bytes(rate));
 }
 
 call_layout layout_call(const descriptor *d, uint32_t ranks, const plan_shape *shape)
@@ -50,7 +53,7 @@ call_layout layout_call(const descriptor *d, uint32_t ranks, const plan_shape *s
     }
     call.stripes = divide_up(d->count, call.stripe_length);
 
-    uint32_t most = FC_MIN((uint32_t)KNOB("MAXSEG", MOST_SEGMENT), RESERVE_BYTES / FC_MAX(shape->most_streams, 1));
+    uint32_t most = FC_MIN(MOST_SEGMENT, RESERVE_BYTES / FC_MAX(shape->most_streams, 1));
     double bytes = fmin(best_segment_bytes(descriptor_bytes(d, ranks), shape), most);
     call.segment_length = FC_MAX((uint64_t)bytes / widest / VECTOR, 1) * VECTOR;
     return call;

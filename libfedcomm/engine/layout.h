@@ -1,5 +1,5 @@
 /* Binds a plan's slices to a call's size: which elements make up each segment. Every node works
- * this out for itself, and all get the same answer.
+ * this out for itself, and all get the same answer: a change here needs a new WIRE_VERSION.
  *
  * A block is cut into stripes, and a slice takes its share of every stripe. So all slices move
  * through the buffer together, front to back, and an all-to-all in place needs a copy of only the

@@ -3,14 +3,13 @@
 #include <math.h>
 
 #include "libfedcomm/engine/run.h"
-#include "libfedcomm/wire/knob.h"
 
 /* The lead allowed: a share of the call, or in a short call the time that a busy processor may
  * keep a peer waiting. */
-#define LEAD_SHARE KNOB("LEAD", 0.01)
-#define LEAD_SECONDS KNOB("LEADS", 0.02)
+#define LEAD_SHARE 0.01
+#define LEAD_SECONDS 0.02
 /* Above 1, so that a pipeline that is limited by its lead speeds up. */
-#define LATENCY_MARGIN KNOB("MARGIN", 1.25)
+#define LATENCY_MARGIN 1.25
 
 /* Where the transfer would be without its latency, counting the segment on its way. */
 static double position(uint64_t done, uint64_t segments, double latency, double pace)

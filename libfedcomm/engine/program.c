@@ -32,8 +32,9 @@ void part_put(note_writer *note, const part *p)
 {
     uint64_t pace;
     memcpy(&pace, &p->shape.seconds_per_byte, sizeof pace);
-    const uint64_t head[] = {p->kind, p->shape.steps,  p->shape.contributors, p->shape.most_streams,
-                             pace,    p->stream_count, p->send_count,         p->operand_count};
+    const uint64_t head[] = {
+        p->kind, p->shape.steps,  p->shape.contributors, p->shape.most_streams, p->shape.contended,
+        pace,    p->stream_count, p->send_count,         p->operand_count};
     for (size_t i = 0; i < FC_COUNT(head); i++)
         note_put(note, head[i]);
 
@@ -90,6 +91,7 @@ static bool get_part(note_reader *note, part *p)
     p->shape.steps = (uint32_t)note_get(note, UINT32_MAX);
     p->shape.contributors = (uint32_t)note_get(note, UINT32_MAX);
     p->shape.most_streams = (uint32_t)note_get(note, UINT32_MAX);
+    p->shape.contended = note_get(note, 1);
     uint64_t pace = note_get(note, UINT64_MAX);
     memcpy(&p->shape.seconds_per_byte, &pace, sizeof pace);
     p->stream_count = (uint32_t)note_get(note, NOTE_MAX_BYTES);

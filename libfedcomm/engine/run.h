@@ -28,7 +28,7 @@ typedef struct {
     uint64_t window, granted;
     bool granting, queued;
     float latency; /* of its first segment */
-    block *ring; /* of segments, a power of two of them; NULL while `only` is enough */
+    block *ring;   /* of segments, a power of two of them; NULL while `only` is enough */
     segment only;
 } stream_state;
 

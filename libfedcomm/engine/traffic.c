@@ -5,7 +5,6 @@
 
 #include "base/array.h"
 #include "libfedcomm/engine/run.h"
-#include "libfedcomm/wire/knob.h"
 
 bool traffic_init(traffic *t, mesh *m, courier *c)
 {
@@ -161,12 +160,9 @@ static bool load_segment(traffic *t, uint32_t place, frame *f, size_t most)
     return true;
 }
 
-/* Holding back a link that takes nothing from the others would only waste it. */
-static bool has_due_offer(const traffic *t, uint32_t place)
+static bool has_due_offer(const outlet *o)
 {
-    const outlet *o = &t->outlets[place];
-    return o->offer_count > 0 && ((!t->mesh->neighbours[place].link.pacer.shared && !KNOB("LOCK", 1)) ||
-                                  lockstep_allows(o->offers[0].run, o->offers[0].fraction));
+    return o->offer_count > 0 && lockstep_allows(o->offers[0].run, o->offers[0].fraction);
 }
 
 static size_t send_frame(traffic *t, uint32_t place)
@@ -175,7 +171,7 @@ static size_t send_frame(traffic *t, uint32_t place)
     size_t most = pacer_frame_size(&l->pacer);
     frame f;
     link_begin_frame(l, &f);
-    while (has_due_offer(t, place) && load_segment(t, place, &f, most))
+    while (has_due_offer(&t->outlets[place]) && load_segment(t, place, &f, most))
         continue;
     size_t bytes = f.body_bytes;
     if (f.entry_count > 0)
@@ -187,7 +183,7 @@ bool traffic_pump(traffic *t, int64_t *quota)
 {
     bool moved = false;
     for (uint32_t i = 0; i < t->mesh->neighbour_count; i++) {
-        if (!has_due_offer(t, i) || !link_admits(&t->mesh->neighbours[i].link))
+        if (!has_due_offer(&t->outlets[i]) || !link_admits(&t->mesh->neighbours[i].link))
             continue;
         *quota -= (int64_t)send_frame(t, i);
         t->last_sent = t->mesh->node->now;

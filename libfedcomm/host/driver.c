@@ -82,7 +82,8 @@ static void *make_progress(void *argument)
             visits_seen = d->visits;
             wait_until(d, &d->resume, clock_now() + (d->parked ? LONGEST_SLEEP : CALLER_GRACE));
             d->parked = false;
-        } else if (calls_are_idle(&d->engine.calls) && clock_now() < d->last_call_turn + CALLER_GRACE) {
+        } else if (calls_are_idle(&d->engine.calls) &&
+                   clock_now() < d->last_call_turn + CALLER_GRACE) {
             wait_until(d, &d->resume, d->last_call_turn + CALLER_GRACE);
         } else {
             poll_and_turn(d, INFINITY);

@@ -2,7 +2,8 @@
  *
  * Every worker makes the same calls in the same order. Any thread may call; a forked child may
  * not. No thread may still be using a request when another waits for it, or a communicator when
- * another closes it. A function that fails returns a status and leaves a sentence for fedcomm_last_error().
+ * another closes it. A function that fails returns a status and leaves a sentence for
+ * fedcomm_last_error().
  */
 #ifndef FEDCOMM_H
 #define FEDCOMM_H
@@ -53,17 +54,18 @@ typedef enum {
     FEDCOMM_MAX = 4
 } fedcomm_op;
 
-/* Structs start with their size, so that they can grow: `fedcomm_config c = {.size = sizeof c};`. */
+/* Structs start with their size, so that they can grow: `fedcomm_config c = {.size = sizeof c};`.
+ */
 
 /* A field left at zero comes from its variable, and failing that from its default. */
 typedef struct {
     size_t size;
-    const char *overlay; /* FEDCOMM_OVERLAY: a path */
-    const char *key;     /* FEDCOMM_KEY: a path; it says which node this is */
-    double connect_timeout;  /* FEDCOMM_CONNECT_TIMEOUT: seconds to wait for the next peer */
-    double peer_timeout;  /* FEDCOMM_PEER_TIMEOUT: seconds of silence until a peer is lost */
-    double stall_timeout; /* FEDCOMM_STALL_TIMEOUT: seconds that a call may make no progress */
-    uint64_t window;      /* FEDCOMM_WINDOW: bytes that one call may hold in transit here */
+    const char *overlay;    /* FEDCOMM_OVERLAY: a path */
+    const char *key;        /* FEDCOMM_KEY: a path; it says which node this is */
+    double connect_timeout; /* FEDCOMM_CONNECT_TIMEOUT: seconds to wait for the next peer */
+    double peer_timeout;    /* FEDCOMM_PEER_TIMEOUT: seconds of silence until a peer is lost */
+    double stall_timeout;   /* FEDCOMM_STALL_TIMEOUT: seconds that a call may make no progress */
+    uint64_t window;        /* FEDCOMM_WINDOW: bytes that one call may hold in transit here */
 } fedcomm_config;
 
 /* Filled when a call succeeds. */

@@ -7,16 +7,14 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "libfedcomm/wire/knob.h"
 
 static_assert(2 * MAX_LANES <= FRAME_MAX_ACKS, "one frame acknowledges every connection");
 
 /* Time for an acknowledgement that is not urgent to find a frame that goes anyway. */
-#define ACK_DELAY KNOB("ACKDELAY", 100e-3)
+#define ACK_DELAY 100e-3
 /* What a frame costs on a connection with empty queues, beside the waits on the others. */
-#define LEAST_WAIT KNOB("LEASTWAIT", 1e-3)
+#define LEAST_WAIT 1e-3
 
-FILE *trace_out; /* TRACE */
 void link_init(peer_link *l, node *n, uint32_t peer, bool shared)
 {
     *l = (peer_link){.node = n, .peer = peer, .last_heard = n->now, .ack_due = INFINITY};
@@ -143,7 +141,6 @@ static void transmit(connection *c, frame *f)
             n->in_flight += kept.sealed->length;
         }
         c->last_sent = n->now;
-        TRACE(n, "S %.6f %u %u %zu %zu %.0f\n", n->now, l->peer, c->lane, kept.sealed->length, l->in_flight, l->pacer.window);
         node_act(n, (action){.kind = ACTION_SEND, .connection = c->id, .bytes = kept.sealed});
     } else {
         node_out_of_memory(n);
@@ -158,11 +155,9 @@ void link_send_frame(peer_link *l, frame *f)
         f->sequence = l->next_sequence++;
         c->turn += (c->wait + LEAST_WAIT) * fmin(1, (double)f->body_bytes / 4096);
         /* An acknowledgement by itself costs both ends as much as a frame of data does. So one
-         * is asked for only when the window is filling, and none is on its way. */
-        double filled = (double)(l->in_flight + f->body_bytes);
+         * is asked for only twice a window; the rest ride on data that comes the other way. */
         l->unasked = FC_MIN(l->unasked, l->in_flight) + f->body_bytes;
-        f->wants_ack |= (double)l->unasked >= l->pacer.window / KNOB("ACKDIV", 2) ||
-                        (filled >= l->pacer.window && KNOB("ACKFULL", 0)) ||
+        f->wants_ack |= (double)l->unasked >= l->pacer.window / 2 ||
                         l->node->in_flight + f->body_bytes >= l->node->settings.window;
         if (f->wants_ack)
             l->unasked = 0;
@@ -172,10 +167,8 @@ void link_send_frame(peer_link *l, frame *f)
 
 bool link_admits(peer_link *l)
 {
-    bool full = (double)l->in_flight >= l->pacer.window + l->pacer.drained;
-    l->pacer.held |= full;
     bool over_budget = l->node->in_flight >= l->node->settings.window && l->in_flight > 0;
-    return !full && !over_budget && l->live_count > 0;
+    return pacer_admits(&l->pacer, l->in_flight) && !over_budget && l->live_count > 0;
 }
 
 void link_begin_frame(peer_link *l, frame *f)
@@ -249,7 +242,6 @@ static bool take_ack(peer_link *l, const frame_ack *ack)
         l->awaiting_since = l->node->now;
         double wait = pacer_acknowledge(&l->pacer, l->node->now, before - c->unacked_bytes, sent,
                                         ack->arrival, l->in_flight);
-        TRACE(l->node, "A %.6f %u %u %.5f %.5f\n", l->node->now, l->peer, c->lane, wait, l->node->now - sent);
         c->wait += (wait - c->wait) / 2;
     }
     return true;

@@ -34,8 +34,8 @@ typedef struct connection {
     sent_frame *unacked; /* oldest first */
     size_t unacked_count, unacked_capacity, unacked_bytes;
     uint64_t frames_acked;
-    double wait;               /* in queues, lately */
-    double turn;               /* the connection with the lowest takes the next frame */
+    double wait; /* in queues, lately */
+    double turn; /* the connection with the lowest takes the next frame */
 
     uint64_t frames_received, frames_reported;
     double last_arrival;

@@ -7,7 +7,6 @@
 
 #include "base/array.h"
 #include "libfedcomm/session/connections.h"
-#include "libfedcomm/wire/knob.h"
 #include "topology/address.h"
 #include "topology/hops.h"
 
@@ -24,20 +23,26 @@
 #define REFUSAL_GRACE 3.0
 
 enum { ALLOWANCE_TOTAL = 4 << 20 };
+enum { HASHED_LANES = 48, FEWEST_HASHED_LANES = 4 }; /* for a node, and for one link */
 /* What Linux, by default, lets one connection have on its way. */
 enum { BYTES_A_CONNECTION = 2 << 20 };
 
-/* Switches hash each connection onto one of the equal paths, so it takes more connections than
- * paths to cover them. On a long, fast link it takes several to hold a round trip's bytes. */
-static uint32_t lanes_for(const hop *h)
+/* Switches hash each connection onto one of the equal paths, so it takes several to cover them;
+ * fewer where many neighbours' connections even each other out. On a long, fast link it takes
+ * several to hold a round trip's bytes. */
+static uint32_t lanes_for(const hop *h, uint32_t neighbours)
 {
+    uint32_t for_paths = h->paths > 1 ? FC_MAX(FEWEST_HASHED_LANES, HASHED_LANES / neighbours) : 1;
     double for_distance = ceil(h->bandwidth * 2 * h->latency / BYTES_A_CONNECTION);
-    return h->paths > 1 ? (uint32_t)KNOB("LANES", MAX_LANES) : (uint32_t)fmin(fmax(for_distance, KNOB("MINLANES", 1)), MAX_LANES);
+    return (uint32_t)fmin(fmax(for_paths, for_distance), MAX_LANES);
 }
 
 fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error)
 {
-    *m = (mesh){.node = n, .listener = listener, .shortest_timeout = n->settings.peer_timeout, .next_tick = n->now};
+    *m = (mesh){.node = n,
+                .listener = listener,
+                .shortest_timeout = n->settings.peer_timeout,
+                .next_tick = n->now};
     hop *hops;
     uint32_t count;
     fc_status status = hops_of_node(n->graph, n->self, &hops, &count, error);
@@ -54,7 +59,7 @@ fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error)
     for (uint32_t i = 0; i < count; i++) {
         peer_state *next = &m->neighbours[i];
         link_init(&next->link, n, hops[i].to, hops[i].shared);
-        next->lane_count = lanes_for(&hops[i]);
+        next->lane_count = lanes_for(&hops[i], count);
         next->dial_failure = CLOSED_UNREACHABLE;
         next->last_broken = next->dial_failed_at = next->last_forgery = -INFINITY;
         next->first_refused = INFINITY;
@@ -136,7 +141,8 @@ static void judge(mesh *m, peer_state *peer)
     if (peer->saw_restart)
         snprintf(cause, sizeof cause, "it was restarted");
     else if (!silent && !closed)
-        snprintf(cause, sizeof cause, "it connects, but data does not get through; is an MTU wrong?");
+        snprintf(cause, sizeof cause,
+                 "it connects, but data does not get through; is an MTU wrong?");
     else if (!down || peer->down_since - l->last_heard > timeout / 2)
         snprintf(cause, sizeof cause, "it has been silent for %.1f s", n->now - l->last_heard);
     else

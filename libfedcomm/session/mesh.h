@@ -22,7 +22,7 @@ typedef struct {
     peer_link link;
     lane_state lanes[MAX_LANES];
     uint32_t lane_count;
-    double down_since; /* with no live connection */
+    double down_since;  /* with no live connection */
     double last_broken; /* any live connection */
     bool lost;
 

@@ -3,24 +3,25 @@
 #include <math.h>
 
 #include "libfedcomm/wire/frame.h"
-#include "libfedcomm/wire/knob.h"
 
-/* Seconds of data beyond the round trip. A shared link must also outlast its neighbours' bursts. */
-#define OWN_QUEUE KNOB("OWNWIN", 5e-3)
-#define SHARED_QUEUE KNOB("RATEWIN", 10e-3)
-#define SHORTEST_ROUND KNOB("ROUND", 30e-3)
+/* What a window holds beyond the round trip. A shared link must outlast its neighbours' bursts; but
+ * it may be one of dozens in one queue, so its least window is small. */
+static const struct {
+    double seconds, least_bytes;
+} queues[] = {[false] = {5e-3, 48e3}, [true] = {10e-3, 20e3}};
+
+#define SHORTEST_ROUND 30e-3
 /* The best is forgotten after one to two periods: clocks drift, and networks change. */
 #define PERIOD 5.0
-#define LEAST_WINDOW KNOB("MINWIN", 48000)
 
-#define FRAME_SECONDS KNOB("FRAME", 8e-3)
-#define LEAST_FRAME KNOB("MINFRAME", 6 << 10)
+#define FRAME_SECONDS 8e-3
+#define LEAST_FRAME (6 << 10)
 
 static const pacer_period unmeasured = {.round_trip = INFINITY, .delay = INFINITY};
 
 void pacer_init(pacer *p, double now, bool shared)
 {
-    *p = (pacer){.window = LEAST_WINDOW,
+    *p = (pacer){.window = queues[shared].least_bytes,
                  .shared = shared,
                  .period = unmeasured,
                  .last_period = unmeasured,
@@ -68,9 +69,8 @@ static void end_round(pacer *p, double now)
     double path = shortest_round_trip(p);
     /* With no queue in sight, a long link doubles its window each round. */
     double gain = p->round_trip < 1.125 * path ? 2 : 1.25;
-    if (p->shared && !KNOB("PEAK", 1)) peak = p->rate;
-    double bytes = peak * (gain * path + (p->shared ? SHARED_QUEUE : OWN_QUEUE));
-    p->window = fmax(bytes, LEAST_WINDOW);
+    p->window =
+        fmax(peak * (gain * path + queues[p->shared].seconds), queues[p->shared].least_bytes);
 
     p->held = false;
     p->round_start = now;
@@ -79,7 +79,7 @@ static void end_round(pacer *p, double now)
 }
 
 double pacer_acknowledge(pacer *p, double now, size_t bytes, double sent, uint32_t arrival,
- size_t in_flight)
+                         size_t in_flight)
 {
     renew_period(p, now);
     if (p->round_bytes == 0)
@@ -93,12 +93,19 @@ double pacer_acknowledge(pacer *p, double now, size_t bytes, double sent, uint32
     double way_back = fmax(now - sent - wait - shortest_round_trip(p), 0);
     p->way_back = now > p->last_acknowledged ? way_back : fmin(p->way_back, way_back);
     p->last_acknowledged = now;
-    p->drained = fmin(p->rate * p->way_back * KNOB("BACK", 1), (double)in_flight);
+    p->drained = fmin(p->rate * p->way_back, (double)in_flight);
     return wait;
 }
 
 size_t pacer_frame_size(const pacer *p)
 {
-    double modest = fmin(p->rate * FRAME_SECONDS, KNOB("MAXFRAME", 36 << 10));
-    return (size_t)fmin(fmax(fmax(modest, p->rate * 0.25e-3), LEAST_FRAME), FRAME_MAX_BODIES);
+    double bytes = fmin(p->rate * FRAME_SECONDS, frame_burst_bytes(p->rate));
+    return (size_t)fmin(fmax(bytes, LEAST_FRAME), FRAME_MAX_BODIES);
+}
+
+bool pacer_admits(pacer *p, size_t in_flight)
+{
+    bool full = (double)in_flight >= p->window + p->drained;
+    p->held |= full;
+    return !full;
 }

@@ -5,9 +5,9 @@
  * milliseconds more. Stated rates play no part, and a network that is faster than its overlay says
  * is still filled.
  *
- * It goes by the best rate and the shortest round trip of late, not by the latest. Acknowledgements
- * wait behind the other direction's data, so a window that gave way to delay would be starved by
- * the one opposite.
+ * Acknowledgements wait behind the other direction's data, so of two opposite windows the larger
+ * would starve the smaller. Hence it goes by the best rate and the shortest round trip of late, and
+ * does not count what must have arrived while an acknowledgement waited.
  */
 #ifndef SESSION_PACER_H
 #define SESSION_PACER_H
@@ -50,8 +50,12 @@ static inline uint32_t clock_stamp(double seconds)
 }
 
 /* `bytes` were acknowledged, the last of which left at `sent` and arrived at the other clock's
- * `arrival`. Returns the seconds that they waited in queues. */
-double pacer_acknowledge(pacer *p, double now, size_t bytes, double sent, uint32_t arrival, size_t in_flight);
+ * `arrival`; `in_flight` remain. Returns the seconds that they waited in queues. */
+double pacer_acknowledge(pacer *p, double now, size_t bytes, double sent, uint32_t arrival,
+                         size_t in_flight);
+
+/* Whether another frame may go; if not, it notes the demand. */
+bool pacer_admits(pacer *p, size_t in_flight);
 
 /* A frame of several segments holds at most this many bytes. */
 size_t pacer_frame_size(const pacer *p);

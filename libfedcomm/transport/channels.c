@@ -32,6 +32,14 @@ channel *channel_create(transport *t, connection_id id)
     return &t->channels[index];
 }
 
+void channel_adopt_socket(transport *t, const channel *c)
+{
+    if (!c->trusted || !c->socket)
+        return;
+    guard_trust(&t->guard, c->socket);
+    tcp_tune(&c->socket->tcp);
+}
+
 static void release_sent(void *data, void *sent)
 {
     (void)data;

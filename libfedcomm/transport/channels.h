@@ -46,6 +46,8 @@ void perform_actions(transport *t);
 channel *channel_find(const transport *t, connection_id id);
 /* NULL if memory is short. */
 channel *channel_create(transport *t, connection_id id);
+/* Once the channel is trusted and has its socket, whichever comes last. */
+void channel_adopt_socket(transport *t, const channel *c);
 void channel_send(transport *t, const channel *c, block *bytes);
 void channel_end(transport *t, channel *c, close_reason reason);
 void channel_close(transport *t, channel *c);

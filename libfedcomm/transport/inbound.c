@@ -156,8 +156,7 @@ static void take_event(transport *t, uint32_t lane, uint16_t event, int value, z
         c->socket = guard_add(&t->guard, observe(t, value, false), false, t->node->now);
         if (c->socket)
             c->socket->connection = c->id;
-        if (c->socket && c->trusted)
-            guard_trust(&t->guard, c->socket);
+        channel_adopt_socket(t, c);
     }
 }
 

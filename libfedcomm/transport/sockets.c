@@ -12,8 +12,9 @@ enum {
     /* Each connection needs a fresh handshake, so we dial again before ZeroMQ ever would. */
     NEVER_MS = 1 << 29,
     BACKLOG = 1024,
-    MONITORED = ZMQ_EVENT_LISTENING | ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECTED | ZMQ_EVENT_DISCONNECTED |
-                ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH,
+    MONITORED = ZMQ_EVENT_LISTENING | ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECTED |
+                ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED |
+                ZMQ_EVENT_HANDSHAKE_FAILED_AUTH,
 };
 
 static bool set_int(void *handle, int option, int value)

@@ -1,6 +1,6 @@
 /* A view of a TCP socket that ZeroMQ owns, for what ZeroMQ does not offer: seeing how much one
- * connection has taken in, and ending it. The descriptor may be closed and reused at any moment, so
- * each use first checks that it is still the same socket. */
+ * connection has taken in, tuning it, and ending it. The descriptor may be closed and reused at any
+ * moment, so each use first checks that it is still the same socket. */
 #ifndef TRANSPORT_TCP_H
 #define TRANSPORT_TCP_H
 
@@ -17,6 +17,8 @@ typedef struct {
 tcp_view tcp_observe(int descriptor);
 /* 0 if it is gone. */
 uint64_t tcp_bytes_received(const tcp_view *view);
+/* Sets it up for short queues. */
+void tcp_tune(const tcp_view *view);
 /* ZeroMQ then sees the connection end, and frees all that it held for it. */
 void tcp_cut(const tcp_view *view);
 /* Only in a forked child. */

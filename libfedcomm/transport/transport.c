@@ -37,9 +37,10 @@ static fc_status check_descriptors(const transport *t, size_t connections, fc_er
     size_t needed = connections + SPARE_DESCRIPTORS + (size_t)t->lane_count * DESCRIPTORS_A_LANE;
     if (getrlimit(RLIMIT_NOFILE, &most) != 0 || needed <= most.rlim_cur)
         return FC_OK;
-    return fc_fail(error, FC_SYSTEM,
-                   "%s needs %zu file descriptors for its links, and may open %zu; raise `ulimit -n`",
-                   label_of(t->node, t->node->self).text, needed, (size_t)most.rlim_cur);
+    return fc_fail(
+        error, FC_SYSTEM,
+        "%s needs %zu file descriptors for its links, and may open %zu; raise `ulimit -n`",
+        label_of(t->node, t->node->self).text, needed, (size_t)most.rlim_cur);
 }
 
 fc_status transport_open(transport **out, mesh *m, fc_error *error)
@@ -160,8 +161,7 @@ static void perform(transport *t, action a)
         a.bytes = NULL;
     } else if (c && a.kind == ACTION_TRUST) {
         c->trusted = true;
-        if (c->socket)
-            guard_trust(&t->guard, c->socket);
+        channel_adopt_socket(t, c);
     } else if (c && a.kind == ACTION_CLOSE) {
         channel_close(t, c);
     }

@@ -55,6 +55,15 @@ typedef uint8_t *frame_landing(void *context, const record *r);
 
 typedef enum { FRAME_OK, FRAME_FORGED, FRAME_MALFORMED, FRAME_NO_MEMORY } frame_result;
 
+/* The most to send in one piece at this many bytes a second. A rate limiter passes a small burst
+ * whole, and a larger one packet by packet at many times the cost; only fast links gain from more.
+ */
+static inline double frame_burst_bytes(double rate)
+{
+    const double modest = 36 << 10, seconds = 0.25e-3;
+    return rate * seconds > modest ? rate * seconds : modest;
+}
+
 void frame_begin(frame *f);
 bool frame_has_room(const frame *f, size_t body_length);
 frame_entry *frame_add(frame *f, const record *r, const uint8_t *body, block *owner);

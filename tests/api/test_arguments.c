@@ -1,4 +1,5 @@
-/* Bad arguments are refused with their cause, and cost the caller no place in the order of calls. */
+/* Bad arguments are refused with their cause, and cost the caller no place in the order of calls.
+ */
 #include <math.h>
 #include <stdlib.h>
 
@@ -62,9 +63,9 @@ static void bad_variables(void **state)
 {
     (void)state;
     static const char *const settings[][2] = {
-        {"FEDCOMM_ALGO", "magic"},        {"FEDCOMM_LOG", "loud"},
-        {"FEDCOMM_WINDOW", "-1"},         {"FEDCOMM_PEER_TIMEOUT", "soon"},
-        {"FEDCOMM_STALL_TIMEOUT", "0"},   {"FEDCOMM_CONNECT_TIMEOUT", "5 parsecs"},
+        {"FEDCOMM_ALGO", "magic"},      {"FEDCOMM_LOG", "loud"},
+        {"FEDCOMM_WINDOW", "-1"},       {"FEDCOMM_PEER_TIMEOUT", "soon"},
+        {"FEDCOMM_STALL_TIMEOUT", "0"}, {"FEDCOMM_CONNECT_TIMEOUT", "5 parsecs"},
     };
     party p;
     party_prepare(&p, 1);
@@ -128,7 +129,8 @@ static void make_bad_calls(member *m)
     CHECK_INVALID(m, sum_with(m, (fedcomm_options){size, .algorithm = "flow"}), "no algorithm");
     CHECK_INVALID(m, sum_with(m, (fedcomm_options){size, .deadline = -1}), "deadline");
     CHECK_INVALID(m, sum_with(m, (fedcomm_options){size, .deadline = NAN}), "deadline");
-    CHECK_INVALID(m, sum_with(m, (fedcomm_options){size, .report = &(fedcomm_report){0}}), "`size`");
+    CHECK_INVALID(m, sum_with(m, (fedcomm_options){size, .report = &(fedcomm_report){0}}),
+                  "`size`");
 }
 
 static void one_makes_bad_calls(member *m)

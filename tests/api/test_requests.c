@@ -64,7 +64,8 @@ static void test_is_pending_until_all_have_called(void **state)
 static void leave_it_to_the_library(member *m)
 {
     fedcomm_report report = {.size = sizeof report};
-    pending_sum s = start_sum(m, COUNT, 2, &(fedcomm_options){sizeof(fedcomm_options), .report = &report});
+    pending_sum s =
+        start_sum(m, COUNT, 2, &(fedcomm_options){sizeof(fedcomm_options), .report = &report});
     if (m->rank == 1)
         member_meet(m);
     CHECK(m, finish_sum(s) == FEDCOMM_OK && report.contributors == 3);

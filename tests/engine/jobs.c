@@ -156,7 +156,8 @@ static void check_result(const world *w, job *j, uint32_t rank)
     uint32_t ranks = w->graph->worker_count;
     size_t bytes = descriptor_bytes(&j->asked, ranks);
     for (uint32_t other = 0; other < ranks; other++)
-        expect(w, j->shares[other].made && descriptor_equal(&j->shares[other].call.asked, &j->asked),
+        expect(w,
+               j->shares[other].made && descriptor_equal(&j->shares[other].call.asked, &j->asked),
                "%s succeeded at rank %u without rank %u", describe(&j->asked).text, rank, other);
     expect(w, s->call.contributors == ranks, "%u contributors", s->call.contributors);
 

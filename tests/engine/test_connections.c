@@ -60,8 +60,8 @@ static void false_frames_are_refused_and_sent_again(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < seed_count(4 * FAULT_KIND_COUNT); seed++) {
-        world *w = world_new(seed / FAULT_KIND_COUNT % 2 ? two_switch_graph(3, 1e8) : mesh_graph(4),
-                             seed);
+        world *w =
+            world_new(seed / FAULT_KIND_COUNT % 2 ? two_switch_graph(3, 1e8) : mesh_graph(4), seed);
         world_open(w);
         fault_kind fault = (fault_kind)(seed % FAULT_KIND_COUNT);
         w->wiring.chances[fault] = 0.04;

@@ -133,7 +133,8 @@ static void a_result_may_be_replaced_by_its_echo(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < seed_count(4); seed++)
-        run_schedule(COLLECTIVE_ALLREDUCE, gather_and_echo, 2 + (uint32_t)(seed % 3), 500 << 10, seed);
+        run_schedule(COLLECTIVE_ALLREDUCE, gather_and_echo, 2 + (uint32_t)(seed % 3), 500 << 10,
+                     seed);
 }
 
 static void a_store_and_forward_alltoall_runs(void **state)

@@ -14,9 +14,9 @@ static call_ref random_call(fc_random *random)
 {
     call_ref call = {.number = random_number(random, 63)};
     call.asked.count = random_number(random, 63);
-    uint32_t *fields[] = {&call.group,      &call.view,     &call.attempt,
-                          &call.plan,       &call.author,   &call.asked.collective,
-                          &call.asked.type, &call.asked.op, &call.asked.root,
+    uint32_t *fields[] = {&call.group,          &call.view,     &call.attempt,
+                          &call.plan,           &call.author,   &call.asked.collective,
+                          &call.asked.type,     &call.asked.op, &call.asked.root,
                           &call.asked.algorithm};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         *fields[i] = (uint32_t)random_number(random, 32);

@@ -75,8 +75,8 @@ static void assert_frame_equal(const frame *a, const frame *b)
                     a->acks[i].arrival == b->acks[i].arrival);
     for (size_t i = 0; i < a->entry_count; i++) {
         assert_record_equal(&a->entries[i].record, &b->entries[i].record);
-        assert_int_equal(memcmp(a->entries[i].body, b->entries[i].body, a->entries[i].record.length),
-                         0);
+        assert_int_equal(
+            memcmp(a->entries[i].body, b->entries[i].body, a->entries[i].record.length), 0);
     }
 }
 

@@ -77,11 +77,18 @@ static void a_context_binds_all_that_places_a_segment(void **state)
 {
     (void)state;
     const record base = {.kind = RECORD_SEGMENT};
-    const record moved[] = {
-        {.offset = 1},          {.call.group = 1},           {.call.view = 1},
-        {.call.attempt = 1},    {.call.plan = 1},            {.call.number = 1},
-        {.call.asked.type = 1}, {.call.asked.collective = 1}, {.call.asked.op = 1},
-        {.call.asked.root = 1}, {.call.asked.algorithm = 1}, {.call.asked.count = 1}};
+    const record moved[] = {{.offset = 1},
+                            {.call.group = 1},
+                            {.call.view = 1},
+                            {.call.attempt = 1},
+                            {.call.plan = 1},
+                            {.call.number = 1},
+                            {.call.asked.type = 1},
+                            {.call.asked.collective = 1},
+                            {.call.asked.op = 1},
+                            {.call.asked.root = 1},
+                            {.call.asked.algorithm = 1},
+                            {.call.asked.count = 1}};
     for (size_t i = 0; i < FC_COUNT(moved); i++)
         assert_false(same_context(&base, 0, &moved[i], 0));
     assert_false(same_context(&base, 0, &base, 1));
