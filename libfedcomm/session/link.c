@@ -14,6 +14,7 @@ static_assert(2 * MAX_LANES <= FRAME_MAX_ACKS, "one frame acknowledges every con
 #define ACK_DELAY 100e-3
 /* What a frame costs on a connection with empty queues, beside the waits on the others. */
 #define LEAST_WAIT 1e-3
+#define TOLERATED_WAIT 20e-3
 
 void link_init(peer_link *l, node *n, uint32_t peer, bool shared)
 {
@@ -92,7 +93,17 @@ void link_queue(peer_link *l, const record *r, block *body)
 }
 
 /* Each connection gets a share of the frames in inverse proportion to how long its frames wait, so
- * traffic leaves a slow or crowded path but keeps probing it. */
+ * traffic leaves a slow or crowded path but keeps probing it. One far slower than the best gets
+ * less still, since a transfer waits for its slowest segment. */
+static double turn_length(const connection *c)
+{
+    double best = c->wait;
+    for (size_t i = 0; i < c->link->live_count; i++)
+        best = fmin(best, c->link->live[i]->wait);
+    double length = c->wait + LEAST_WAIT;
+    return length * fmax(1, length / (best + TOLERATED_WAIT));
+}
+
 static connection *choose_connection(peer_link *l)
 {
     connection *best = NULL;
@@ -153,7 +164,7 @@ void link_send_frame(peer_link *l, frame *f)
     connection *c = choose_connection(l);
     if (f->entry_count > 0) {
         f->sequence = l->next_sequence++;
-        c->turn += (c->wait + LEAST_WAIT) * fmin(1, (double)f->body_bytes / 4096);
+        c->turn += turn_length(c) * fmin(1, (double)f->body_bytes / 4096);
         /* An acknowledgement by itself costs both ends as much as a frame of data does. So one
          * is asked for only twice a window; the rest ride on data that comes the other way. */
         l->unasked = FC_MIN(l->unasked, l->in_flight) + f->body_bytes;
@@ -202,17 +213,22 @@ static void resend(connection *dead, frame *f)
     }
 }
 
-void link_flush(peer_link *l)
+void link_resend(peer_link *l)
 {
-    if (l->live_count == 0 || (!l->dead && l->queue_count == 0 && l->ack_due > l->node->now))
-        return;
-    frame f;
-    while (l->dead) {
+    while (l->dead && l->live_count > 0) {
+        frame f;
         connection *dead = l->dead;
         l->dead = dead->next_dead;
         resend(dead, &f);
         free_connection(dead);
     }
+}
+
+void link_flush(peer_link *l)
+{
+    if (l->live_count == 0 || (l->queue_count == 0 && l->ack_due > l->node->now))
+        return;
+    frame f;
     link_begin_frame(l, &f);
     if (f.entry_count > 0 || l->ack_due <= l->node->now)
         link_send_frame(l, &f);

@@ -92,7 +92,9 @@ bool link_admits(peer_link *l);
 /* Starts a frame with queued records, and sends any frames that they fill. The link must be up. */
 void link_begin_frame(peer_link *l, frame *f);
 void link_send_frame(peer_link *l, frame *f);
-/* Sends what is due: lost frames, queued records, acknowledgements. */
+/* Sends the frames that dead connections left unacknowledged. */
+void link_resend(peer_link *l);
+/* Sends what is due: queued records, acknowledgements. */
 void link_flush(peer_link *l);
 void link_send_heartbeat(connection *c);
 

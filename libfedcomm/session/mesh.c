@@ -170,11 +170,9 @@ static void tend(mesh *m, connection *c)
     }
 }
 
-void mesh_tick(mesh *m)
+static void run_timers(mesh *m)
 {
     const node *n = m->node;
-    if (n->now < m->next_tick)
-        return;
     m->next_tick = n->now + fmin(m->shortest_timeout * TICK, 0.25);
     for (size_t i = 0; i < m->connection_count; i++) {
         if (m->connections[i])
@@ -187,6 +185,14 @@ void mesh_tick(mesh *m)
         if (!peer->lost && (!m->retired || !link_is_drained(&peer->link)))
             dial_empty_lanes(m, peer);
     }
+}
+
+void mesh_tick(mesh *m)
+{
+    if (m->node->now >= m->next_tick)
+        run_timers(m);
+    for (uint32_t i = 0; i < m->neighbour_count; i++)
+        link_resend(&m->neighbours[i].link);
 }
 
 double mesh_flush(mesh *m)

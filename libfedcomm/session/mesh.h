@@ -69,7 +69,7 @@ connection_id mesh_admit(mesh *m, const uint8_t *pass, size_t length);
 void mesh_receive(mesh *m, connection_id id, const uint8_t *bytes, size_t length);
 void mesh_closed(mesh *m, connection_id id, close_reason reason);
 
-/* Runs the timers that are due. */
+/* Runs the timers that are due, and sends lost frames again. */
 void mesh_tick(mesh *m);
 /* Sends what the links owe, and returns when the mesh next needs a turn. */
 double mesh_flush(mesh *m);

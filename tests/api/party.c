@@ -136,7 +136,7 @@ static int32_t number(int rank, size_t index, int seed)
 
 int32_t *numbers_new(const member *m, size_t count, int seed)
 {
-    int32_t *numbers = malloc(count * sizeof *numbers);
+    int32_t *numbers = calloc(count + 1, sizeof *numbers);
     if (!numbers)
         abort();
     for (size_t i = 0; i < count; i++)

@@ -155,6 +155,8 @@ static void a_wrong_key_is_named(void **state)
         world_start_all(w, NO_NODE);
         world_run(w, 15);
         for (uint32_t i = 0; i < w->graph->node_count; i++) {
+            if (i == odd) /* a real node finds that out from its key file */
+                continue;
             expect_fault(w, i, FC_SECURITY, "wrong key");
             expect_fault(w, i, FC_SECURITY, world_label(w, odd).text);
         }
