@@ -77,7 +77,7 @@ typedef struct {
     void (*deliver)(void *context, uint32_t neighbour, frame_entry *entry);
 } link_listener;
 
-void link_init(peer_link *l, node *n, uint32_t peer, bool shared);
+void link_init(peer_link *l, node *n, uint32_t peer, path_kind path);
 void link_free(peer_link *l);
 
 void link_attach(connection *c);

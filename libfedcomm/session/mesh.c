@@ -37,6 +37,11 @@ static uint32_t lanes_for(const hop *h, uint32_t neighbours)
     return (uint32_t)fmin(fmax(for_paths, for_distance), MAX_LANES);
 }
 
+static path_kind path_of(const hop *h)
+{
+    return h->paths > 1 ? PATH_SPREAD : h->shared ? PATH_SHARED : PATH_OWN;
+}
+
 fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error)
 {
     *m = (mesh){.node = n,
@@ -58,7 +63,7 @@ fc_status mesh_init(mesh *m, node *n, link_listener listener, fc_error *error)
         m->place[i] = NO_NODE;
     for (uint32_t i = 0; i < count; i++) {
         peer_state *next = &m->neighbours[i];
-        link_init(&next->link, n, hops[i].to, hops[i].shared);
+        link_init(&next->link, n, hops[i].to, path_of(&hops[i]));
         next->lane_count = lanes_for(&hops[i], count);
         next->dial_failure = CLOSED_UNREACHABLE;
         next->last_broken = next->dial_failed_at = next->last_forgery = -INFINITY;

@@ -4,11 +4,16 @@
 
 #include "libfedcomm/wire/frame.h"
 
-/* What a window holds beyond the round trip. A shared link must outlast its neighbours' bursts; but
- * it may be one of dozens in one queue, so its least window is small. */
+/* What a window holds beyond the round trip. A shared link must outlast its neighbours' bursts, and
+ * a spread one keep a queue on every path; but either may be one of dozens in one queue, so their
+ * least window is small. */
 static const struct {
     double seconds, least_bytes;
-} queues[] = {[false] = {5e-3, 48e3}, [true] = {10e-3, 20e3}};
+} queues[] = {
+    [PATH_OWN] = {5e-3, 48e3},
+    [PATH_SHARED] = {10e-3, 20e3},
+    [PATH_SPREAD] = {25e-3, 20e3},
+};
 
 #define SHORTEST_ROUND 30e-3
 /* The best is forgotten after one to two periods: clocks drift, and networks change. */
@@ -19,10 +24,10 @@ static const struct {
 
 static const pacer_period unmeasured = {.round_trip = INFINITY, .delay = INFINITY};
 
-void pacer_init(pacer *p, double now, bool shared)
+void pacer_init(pacer *p, double now, path_kind kind)
 {
-    *p = (pacer){.window = queues[shared].least_bytes,
-                 .shared = shared,
+    *p = (pacer){.window = queues[kind].least_bytes,
+                 .kind = kind,
                  .period = unmeasured,
                  .last_period = unmeasured,
                  .period_start = now,
@@ -69,8 +74,7 @@ static void end_round(pacer *p, double now)
     double path = shortest_round_trip(p);
     /* With no queue in sight, a long link doubles its window each round. */
     double gain = p->round_trip < 1.125 * path ? 2 : 1.25;
-    p->window =
-        fmax(peak * (gain * path + queues[p->shared].seconds), queues[p->shared].least_bytes);
+    p->window = fmax(peak * (gain * path + queues[p->kind].seconds), queues[p->kind].least_bytes);
 
     p->held = false;
     p->round_start = now;

@@ -16,6 +16,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+typedef enum {
+    PATH_OWN,    /* no other link uses it */
+    PATH_SHARED, /* it crosses a switch or a cap */
+    PATH_SPREAD, /* there are several */
+} path_kind;
+
 /* The best of a period. */
 typedef struct {
     double rate;       /* bytes a second */
@@ -26,8 +32,8 @@ typedef struct {
 typedef struct {
     double window; /* bytes */
     double rate;   /* bytes a second, as acknowledged lately */
-    bool shared;   /* other links use the same part of the network */
-    bool held;     /* the window held something back in this round */
+    path_kind kind;
+    bool held; /* the window held something back in this round */
 
     /* Of the latest acknowledgement: when it came, how long it was delayed, and how many bytes
      * will have arrived meanwhile. */
@@ -42,7 +48,7 @@ typedef struct {
     size_t round_bytes;
 } pacer;
 
-void pacer_init(pacer *p, double now, bool shared);
+void pacer_init(pacer *p, double now, path_kind kind);
 
 static inline uint32_t clock_stamp(double seconds)
 {
