@@ -8,7 +8,6 @@
  * keep a peer waiting. */
 #define LEAD_SHARE 0.01
 #define LEAD_SECONDS 0.02
-#define CONTENDED_LEAD_SECONDS 0.04 /* where others' queues do so too */
 /* Above 1, so that a pipeline that is limited by its lead speeds up. */
 #define LATENCY_MARGIN 1.25
 
@@ -34,8 +33,7 @@ static double find_frontier(const run *r)
         uint64_t segments = r->streams[p->sends[i].stream].layout.segments;
         slowest = fmin(slowest, position(r->sends[i].next, segments, r->sends[i].latency, pace));
     }
-    double lead = p->shape.contended ? CONTENDED_LEAD_SECONDS : LEAD_SECONDS;
-    return slowest + fmax(LEAD_SHARE, pace * lead);
+    return slowest + fmax(LEAD_SHARE, pace * LEAD_SECONDS);
 }
 
 bool lockstep_allows(run *r, double fraction)

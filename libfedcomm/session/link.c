@@ -13,7 +13,7 @@ static_assert(2 * MAX_LANES <= FRAME_MAX_ACKS, "one frame acknowledges every con
 /* Time for an acknowledgement that is not urgent to find a frame that goes anyway. */
 #define ACK_DELAY 100e-3
 /* What a frame costs on a connection with empty queues, beside the waits on the others. */
-#define LEAST_WAIT 4e-3
+#define LEAST_WAIT 1e-3
 #define TOLERATED_WAIT 20e-3
 
 void link_init(peer_link *l, node *n, uint32_t peer, path_kind path)

@@ -23,7 +23,7 @@
 #define REFUSAL_GRACE 3.0
 
 enum { ALLOWANCE_TOTAL = 4 << 20 };
-enum { HASHED_LANES = 48, FEWEST_HASHED_LANES = 4 }; /* for a node, and for one link */
+enum { HASHED_LANES = 96, FEWEST_HASHED_LANES = 4 }; /* for a node, and for one link */
 /* What Linux, by default, lets one connection have on its way. */
 enum { BYTES_A_CONNECTION = 2 << 20 };
 
