@@ -235,10 +235,32 @@ static void communicators_open_and_close_side_by_side(void **state)
     with_party(4, reopen_repeatedly);
 }
 
+static void look_at_a_finished_call(member *m)
+{
+    fedcomm_config config = member_config(m);
+    config.peer_timeout = 1;
+    CHECK(m, fedcomm_open(&m->comm, &config) == FEDCOMM_OK);
+    pending_sum s = start_sum(m, 1, 0, NULL);
+    for (time_t end = time(NULL) + 3; m->rank == 0 && time(NULL) < end;)
+        fedcomm_test(s.request, 0);
+    CHECK(m, finish_sum(s) == FEDCOMM_OK);
+    member_sum(m, 1, 1);
+}
+
+static void testing_in_a_tight_loop_does_not_stop_heartbeats(void **state)
+{
+    (void)state;
+    party p;
+    party_prepare(&p, 2);
+    party_run(&p, look_at_a_finished_call);
+    party_end(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_is_pending_until_all_have_called),
+        cmocka_unit_test(testing_in_a_tight_loop_does_not_stop_heartbeats),
         cmocka_unit_test(a_call_advances_in_the_background),
         cmocka_unit_test(many_calls_end_in_any_order),
         cmocka_unit_test(another_thread_cancels),

@@ -1,6 +1,7 @@
 """Makes overlays on loopback, and starts, drives and reaps their nodes."""
 
 import copy
+import itertools
 import json
 import os
 import queue
@@ -18,9 +19,20 @@ PATIENCE = 120  # seconds; only a hang takes this long
 MIB = 1 << 20
 
 # In the order of the enums in fedcomm.h and worker/tensor.h.
-STATUSES = (
-    "ok pending invalid config memory system timeout cancelled peer_lost mismatch security protocol"
-).split()
+STATUSES = [
+    "ok",
+    "pending",
+    "invalid",
+    "config",
+    "memory",
+    "system",
+    "timeout",
+    "cancelled",
+    "peer_lost",
+    "mismatch",
+    "security",
+    "protocol",
+]
 TYPES = ["f16", "bf16", "f32", "f64", "i8", "u8", "i32", "i64"]
 OPS = ["sum", "mean", "product", "min", "max"]
 DATA = ["exact", "rounded", "extreme", "text"]
@@ -262,7 +274,7 @@ class Cluster:
 
 
 def chain(*names):
-    return list(zip(names, names[1:]))
+    return list(itertools.pairwise(names))
 
 
 def random_network(workers, seed):

@@ -127,3 +127,11 @@ def test_bench_table(cli, fedcomm, type):
 def test_bench_reports_a_failed_call(cli, fedcomm):
     script = 'case $FEDCOMM_KEY in *0.key) d=f32;; *) d=i32;; esac; "$0" bench allreduce -d $d'
     assert "workers disagree" in cli("run", "-n", "2", "--", "sh", "-c", script, fedcomm, status=1)
+
+
+def test_trees_stay_under_their_leaves_where_they_can(cli):
+    """Trees that ignore the leaves reach the same limit here, but only by filling the spines."""
+    network = Path(__file__).parents[2] / "bench/yardstick/networks/spineleaf16.yaml"
+    plan = json.loads(cli("plan", "allreduce", network, "--json"))
+    assert plan["bandwidth"] > 0.99 * plan["limit"]
+    assert not any("spine" in link["from"] + link["to"] for link in plan["bottlenecks"])

@@ -2,10 +2,11 @@
 
 import itertools
 import socket
+import subprocess
 import time
 
 import pytest
-from cluster import Team, call, chain, has_ipv6, is_listening, wait_until
+from cluster import PATIENCE, Team, call, chain, has_ipv6, is_listening, wait_until
 
 CALLS = [call("allreduce", 100_003), call("alltoall", 1001)]
 needs_ipv6 = pytest.mark.skipif(not has_ipv6(), reason="loopback has no IPv6")
@@ -55,7 +56,9 @@ def test_kinds_of_address(cluster, hosts):
     cluster.open(cluster.overlay(nodes)).do(*CALLS)
 
 
-@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", pytest.param("[::1]", marks=needs_ipv6)])
+@pytest.mark.parametrize(
+    "host", ["127.0.0.1", "localhost", pytest.param("[::1]", marks=needs_ipv6)]
+)
 def test_a_node_listens_on_each_address_and_a_dialler_tries_each(cluster, host):
     first, second, dead = cluster.port(), cluster.port(), cluster.port()
     listed = [f"127.0.0.2:{first}", f"{host}:{second}"]
@@ -105,7 +108,9 @@ def test_a_key_that_is_not_in_the_overlay(cluster):
     "odd, dials_out", [("w0", None), ("w1", None), ("w1", "w1"), ("w1", "w0")], ids=str
 )
 def test_a_new_key_that_only_its_own_overlay_lists(cluster, odd, dials_out):
-    overlay = cluster.overlay({n: {"address": None} if n == dials_out else {} for n in ("w0", "w1")})
+    overlay = cluster.overlay(
+        {n: {"address": None} if n == dials_out else {} for n in ("w0", "w1")}
+    )
     other = "w1" if odd == "w0" else "w0"
     path, public = cluster.key()
     settings = {"connect_timeout": 5}
@@ -122,7 +127,9 @@ def test_a_new_key_that_only_its_own_overlay_lists(cluster, odd, dials_out):
 @pytest.mark.parametrize("odd", ["w0", "w2"])
 def test_different_overlays(cluster, odd):
     overlay = cluster.overlay(3, chain("w0", "w1", "w2"))
-    files = {name: overlay for name in overlay.nodes} | {odd: overlay.changed("w1", bandwidth="5Mbit")}
+    files = {name: overlay for name in overlay.nodes} | {
+        odd: overlay.changed("w1", bandwidth="5Mbit")
+    }
     team = Team(cluster.start(files[name], name) for name in overlay.nodes if name != odd)
     wait_until(lambda: all(is_listening(overlay.port(node.name)) for node in team))
     team.append(cluster.start(files[odd], odd))
@@ -133,3 +140,15 @@ def test_reopening_with_the_same_overlay(cluster):
     team = cluster.open(cluster.overlay({"w0": {}, "w1": {}, "w2": {}, "w3": {"address": None}}))
     steps = [[call("allreduce", 5000, seed=seed), "close", "open"] for seed in range(8)]
     team.do(*itertools.chain(*steps), *CALLS)
+
+
+def test_too_few_descriptors_are_named(fedcomm):
+    command = 'ulimit -n 24; exec "$0" bench allreduce -b 4 -e 4'
+    run = subprocess.run(
+        [fedcomm, "run", "-n", "10", "--", "sh", "-c", command, fedcomm],
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    assert run.returncode != 0
+    assert "raise `ulimit -n`" in run.stderr

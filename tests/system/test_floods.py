@@ -115,7 +115,7 @@ def open_through(cluster, overlay, proxy):
 def replay(port, recordings, endless):
     """Returns those that passed the gate."""
     admitted = []
-    for recording, connection in zip(recordings, connections(port)):
+    for recording, connection in zip(recordings, connections(port), strict=False):
         greeting, pass_, *rest = recording
         end = time.monotonic() + SECONDS
         with contextlib.suppress(OSError):

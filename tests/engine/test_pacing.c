@@ -1,0 +1,69 @@
+/* Windows fill a link, whatever its overlay says and however long it is. Times are virtual. */
+#include "jobs.h"
+
+/* The share of the link that an exchange of `seconds` of data each way gets, after a first one. */
+static double share_of_link(world *w, double rate, double delay, double seconds)
+{
+    for (wire *c = w->wiring.wires; c; c = c->next) {
+        c->rate = rate;
+        c->delay = delay;
+    }
+    world_run(w, 11); /* for the old round trip to be forgotten */
+    uint64_t count = (uint64_t)(rate * seconds / sizeof(float));
+    double started = 0;
+    for (int round = 0; round < 2; round++) {
+        started = w->now;
+        jobs_complete(w, job_new(w, alltoall_of(count, "direct")), 0);
+    }
+    return seconds / (w->now - started - 2 * delay);
+}
+
+static void expect_filled(double stated_rate, double rate, double delay, double seconds)
+{
+    world *w = world_new(line_graph(2, stated_rate, delay), 0);
+    world_open(w);
+    double used = share_of_link(w, rate, delay, seconds);
+    expect(w, used > 0.9, "%.0f%% of %g bytes a second, %g s away", 100 * used, rate, delay);
+    world_free(w);
+}
+
+static void stated_rates_play_no_part(void **state)
+{
+    (void)state;
+    expect_filled(1e5, 1e7, 1e-3, 0.3);
+    expect_filled(1e9, 1e6, 1e-3, 1);
+}
+
+static void a_long_link_is_filled(void **state)
+{
+    (void)state;
+    expect_filled(4e6, 4e6, 50e-3, 2);
+}
+
+/* Acknowledgements for the smaller window wait behind all that the larger one has sent. */
+static void a_window_is_not_starved_by_the_one_opposite(void **state)
+{
+    (void)state;
+    const double rate = 1e7, wait = 1e-3, way_back = 20e-3;
+    pacer p;
+    pacer_init(&p, 0, PATH_OWN);
+    pacer_acknowledge(&p, 1e-4, 100, 0, clock_stamp(0), 0);
+    size_t frame_bytes = 10000, in_flight = (size_t)(rate * (wait + way_back));
+    for (int i = 1; i < 1000; i++) {
+        double sent = i * (double)frame_bytes / rate;
+        pacer_acknowledge(&p, sent + wait + way_back, frame_bytes, sent, clock_stamp(sent + wait),
+                          in_flight);
+    }
+    assert_true(pacer_admits(&p, in_flight));
+    assert_false(pacer_admits(&p, 2 * in_flight));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(stated_rates_play_no_part),
+        cmocka_unit_test(a_long_link_is_filled),
+        cmocka_unit_test(a_window_is_not_starved_by_the_one_opposite),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
