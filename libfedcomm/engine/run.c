@@ -305,7 +305,7 @@ static void store(run *r, uint32_t stream, int64_t *quota)
          *quota > 0 && s->stored < s->ready && (home = run_home(r, stream, s->stored));
          s->stored++) {
         segment made = run_segment(r, stream, s->stored);
-        if (made.data != home) {
+        if (made.data && made.data != home) {
             memcpy(home, made.data, made.length);
             *quota -= made.length;
         }

@@ -172,6 +172,7 @@ static fedcomm_status prepare(fedcomm_t *comm, const arguments *a, fedcomm_reque
 {
     fedcomm_options options;
     fedcomm_report report;
+    r->comm = comm;
     descriptor d = {.collective = a->kind, .type = a->type, .op = a->op, .count = a->count};
     if (check_communicator(comm) ||
         read_struct(&options, sizeof options, a->options, "fedcomm_options") ||
@@ -182,7 +183,6 @@ static fedcomm_status prepare(fedcomm_t *comm, const arguments *a, fedcomm_reque
         return FAIL(FC_INVALID, "set the `size` of a fedcomm_report to sizeof it");
     if (!(options.deadline >= 0))
         return FAIL(FC_INVALID, "a deadline of %g s; use 0 for none", options.deadline);
-    r->comm = comm;
     r->report = options.report;
     r->call.asked = d;
     r->call.send = a->send;

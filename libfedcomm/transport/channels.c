@@ -6,6 +6,16 @@
 
 #include "base/array.h"
 
+/* ThreadSanitizer cannot see ZeroMQ hand a block to its thread. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define HAND_OVER(bytes) __tsan_release(bytes)
+#define TAKE_OVER(bytes) __tsan_acquire(bytes)
+#else
+#define HAND_OVER(bytes) (void)(bytes)
+#define TAKE_OVER(bytes) (void)(bytes)
+#endif
+
 /* Below this a copy is cheaper than sharing the block with ZeroMQ's thread. */
 enum { SHARE_FROM = 1 << 10 };
 
@@ -43,6 +53,7 @@ void channel_adopt_socket(transport *t, const channel *c)
 static void release_sent(void *data, void *sent)
 {
     (void)data;
+    TAKE_OVER(sent);
     block_release(NULL, sent);
 }
 
@@ -70,6 +81,7 @@ void channel_send(transport *t, const channel *c, block *bytes)
     polled_socket *router = &t->lanes[c->lane].router;
     router->unsettled = true;
     zmq_msg_t route, body;
+    HAND_OVER(bytes);
     bool shared = bytes->length >= SHARE_FROM;
     bool made = shared
                     ? zmq_msg_init_data(&body, bytes->data, bytes->length, release_sent, bytes) == 0

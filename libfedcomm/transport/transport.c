@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,8 +18,19 @@
 enum { SPARE_STRANGERS = 32, CLOSING_LINGER_MS = 200 };
 enum { SPARE_DESCRIPTORS = 16, DESCRIPTORS_A_LANE = 3 };
 
+/* The first context sets up libpgm and the last tears it down, and neither is safe beside another
+ * thread's. One that stays, with no socket or thread, keeps any other from being either. */
+static void *volatile anchor;
+
+static void drop_anchor(void)
+{
+    anchor = zmq_ctx_new();
+}
+
 static fc_status open_sockets(transport *t, fc_error *error)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, drop_anchor);
     t->context = zmq_ctx_new();
     if (!t->context)
         return fc_fail_system(error, errno, "cannot start ZeroMQ");

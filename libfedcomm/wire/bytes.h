@@ -56,7 +56,7 @@ static inline uint64_t get_fixed(byte_reader *r, size_t width)
 {
     const uint8_t *at = get_bytes(r, width);
     uint64_t value = 0;
-    for (size_t i = 0; at && i < width; i++)
+    for (size_t i = 0; !r->failed && i < width; i++)
         value |= (uint64_t)at[i] << 8 * i;
     return value;
 }

@@ -46,8 +46,8 @@ typedef struct {
     uint32_t length; /* of the body */
 
     call_ref call;     /* SEGMENT, CREDIT, WANT */
-    uint32_t transfer; /* SEGMENT: the receiver's stream. CREDIT: the sender's send */
     uint64_t offset;   /* SEGMENT, CREDIT: in segments. REFUND: all bytes refunded so far */
+    uint32_t transfer; /* SEGMENT: the receiver's stream. CREDIT: the sender's send */
     bool eager;        /* SEGMENT: paid from the allowance, not by credit */
     bool tunnelled;    /* SEGMENT: the body is sealed end to end, and links leave it as it is */
     uint64_t counter;  /* the nonce of what is sealed end to end */

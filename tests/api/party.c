@@ -163,3 +163,10 @@ void member_sum(member *m, size_t count, int seed)
     CHECK(m, numbers_are_sum(m, x, count, seed));
     free(x);
 }
+
+/* ThreadSanitizer cannot see the atomics that order libzmq's own accesses. It calls this. */
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+    return "called_from_lib:libzmq.so\n";
+}

@@ -194,8 +194,9 @@ static void a_slow_connection_gets_less(void **state)
         for (const wire *c = w->wiring.wires; c; c = c->next)
             total += c->dialler.bytes_sent;
         assert_true(live >= 4);
-        expect(w, slow && slow->dialler.bytes_sent < total / live / 2,
-               "the slow one carried %" PRIu64 " of %" PRIu64, slow->dialler.bytes_sent, total);
+        uint64_t carried = slow ? slow->dialler.bytes_sent : total;
+        expect(w, carried * live < total / 2, "the slow one carried %" PRIu64 " of %" PRIu64,
+               carried, total);
         double with_equal_shares = (double)total / (double)live / 0.1e6;
         expect(w, w->now - started < with_equal_shares / 2, "it took %g s", w->now - started);
         world_free(w);

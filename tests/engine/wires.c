@@ -90,8 +90,8 @@ static void dial(world *w, uint32_t index, const action *a)
     wire *c = malloc(sizeof *c);
     assert_non_null(c);
     *c = (wire){.next = w->wiring.wires,
-                .dialler = {c, &c->acceptor, index, a->connection},
-                .acceptor = {c, &c->dialler, a->peer},
+                .dialler = {.wire = c, .other = &c->acceptor, .host = index, .id = a->connection},
+                .acceptor = {.wire = c, .other = &c->dialler, .host = a->peer},
                 .lane = a->lane,
                 .rate = path->bandwidth * world_scale(w, 0.5, 1),
                 .delay = path->latency + world_scale(w, 20e-6, 2e-3),

@@ -268,7 +268,7 @@ static bool advance(world *w, double until)
         node *n = &w->hosts[woken].engine.node;
         n->now = fmax(n->now, w->hosts[woken].due); /* the offset may have rounded it down */
         world_step(w, woken);
-    } else if (next == planned) {
+    } else if (w->orders && next == planned) {
         publish_order(w);
     } else {
         wires_deliver_next(w);
