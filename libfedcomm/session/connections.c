@@ -265,9 +265,10 @@ void mesh_closed(mesh *m, connection_id id, close_reason reason)
         with->dial_failure = reason;
         if (reason != CLOSED_BROKEN)
             with->dial_failed_at = m->node->now;
-        /* One address of several may lead to a stranger, or to an earlier job that is ending. */
-        with->first_refused =
-            reason == CLOSED_REFUSED ? fmin(with->first_refused, m->node->now) : INFINITY;
+        if (reason == CLOSED_REFUSED)
+            with->first_refused = fmin(with->first_refused, m->node->now);
+        else if (m->node->graph->nodes[c->link->peer].address_count > 1)
+            with->first_refused = INFINITY; /* the address that refused may be someone else's */
     }
     forget(m, c);
 }

@@ -29,7 +29,7 @@ typedef struct {
     /* Why it is not up, for messages. */
     close_reason dial_failure;
     double dial_failed_at;
-    double first_refused; /* of the dials refused in a row; else infinite */
+    double first_refused; /* infinite if never, or if another address may still answer */
     double last_forgery;
     bool saw_wrong_key, saw_restart;
 } peer_state;
