@@ -1,0 +1,48 @@
+#!/usr/bin/python3
+"""Race fedcomm and its peers on the yardstick's networks, and print a Markdown table. Needs root."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+YARDSTICK = Path(__file__).resolve().parent / "yardstick"
+COLLECTIVES = ("allreduce", "alltoall")
+
+
+def race(collective: str, network: Path, options: list[str]) -> dict[str, float]:
+    command = [sys.executable, str(YARDSTICK / "race.py"), collective, str(network), *options]
+    figures: dict[str, float] = json.loads(subprocess.check_output(command))
+    return figures
+
+
+def describe(figures: dict[str, float]) -> list[str]:
+    limit, ours = figures.pop("limit"), figures.pop("fedcomm")
+    cells = [f"{limit:.2f}", f"{ours:.2f}", f"{ours / limit:.0%}"]
+    if not figures:
+        return [*cells, "", ""]
+    best = max(figures, key=lambda peer: figures[peer])
+    return [*cells, f"{figures[best]:.2f} ({best})", f"{ours / figures[best]:.2f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to race.py.")
+    parser.add_argument("--prefix", required=True, help="where fedcomm is installed")
+    parser.add_argument(
+        "--networks", nargs="+", type=Path, default=sorted(YARDSTICK.glob("networks/*.yaml"))
+    )
+    known, others = parser.parse_known_args()
+    print("| collective | network | limit | fedcomm | of the limit | best peer | times the peer |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for collective in COLLECTIVES:
+        for network in known.networks:
+            figures = race(collective, network, ["--prefix", known.prefix, *others])
+            cells = [collective, network.stem, *describe(figures)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
