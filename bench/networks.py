@@ -11,11 +11,23 @@ from pathlib import Path
 
 YARDSTICK = Path(__file__).resolve().parent / "yardstick"
 COLLECTIVES = ("allreduce", "alltoall")
+MOST_STOLEN = 0.02  # past this, a virtual machine's neighbours decide the race
+
+
+def processor_ticks() -> tuple[int, int]:
+    """All of them, and those that a hypervisor gave to someone else."""
+    ticks = [int(field) for field in Path("/proc/stat").read_text().split()[1:9]]
+    return sum(ticks), ticks[-1]
 
 
 def race(collective: str, network: Path, options: list[str]) -> dict[str, float]:
     command = [sys.executable, str(YARDSTICK / "race.py"), collective, str(network), *options]
+    before = processor_ticks()
     figures: dict[str, float] = json.loads(subprocess.check_output(command))
+    total, stolen = (now - then for now, then in zip(processor_ticks(), before, strict=True))
+    if stolen > MOST_STOLEN * total:
+        share = f"{stolen / total:.0%}"
+        print(f"{collective} on {network.stem}: {share} of the time was stolen", file=sys.stderr)
     return figures
 
 
@@ -34,10 +46,11 @@ def main() -> None:
     parser.add_argument(
         "--networks", nargs="+", type=Path, default=sorted(YARDSTICK.glob("networks/*.yaml"))
     )
+    parser.add_argument("--collectives", nargs="+", choices=COLLECTIVES, default=COLLECTIVES)
     known, others = parser.parse_known_args()
     print("| collective | network | limit | fedcomm | of the limit | best peer | times the peer |")
     print("|---|---|--:|--:|--:|--:|--:|")
-    for collective in COLLECTIVES:
+    for collective in known.collectives:
         for network in known.networks:
             figures = race(collective, network, ["--prefix", known.prefix, *others])
             cells = [collective, network.stem, *describe(figures)]
