@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Race fedcomm and its peers on the yardstick's networks, and print a Markdown table. Needs root."""
+"""Race fedcomm and its peers on the yardstick, and print a Markdown table. Needs root."""
 
 from __future__ import annotations
 
