@@ -69,19 +69,18 @@ static double total_delay(const packing *p)
 static void rescale(balance *b)
 {
     const flownet *f = b->p->f;
-    double worth = 0, squares = 0, spent = 0, flow = 0;
+    double worth = 0, squares = 0, spent = 0;
     for (uint32_t r = 0; r < f->resource_count; r++) {
         worth += f->capacity[r] * b->multiplier[r];
         squares += f->capacity[r] * b->multiplier[r] * b->multiplier[r];
         spent += b->p->flow[r] * b->multiplier[r];
-        flow += b->p->flow[r] * f->copies[r];
     }
     double time = spent / worth, scale = b->softness * time * worth / squares;
     for (uint32_t r = 0; r < f->resource_count; r++)
         b->multiplier[r] *= scale;
     b->worth = worth * scale;
     b->delay_price = b->taste * spent * scale / total_delay(b->p);
-    b->toll = TOLL_SHARE * b->taste * spent * scale / flow;
+    b->toll = TOLL_SHARE * b->taste * spent * scale / packing_mileage(b->p);
     b->crowded_time = CROWDED * time;
     b->crowded_slope = CROWDED_RISE * b->toll / (time - b->crowded_time);
     f->w->work += 8 * f->resource_count;

@@ -6,7 +6,7 @@
 #include "algos/dataflow.h"
 #include "base/array.h"
 
-static uint32_t hop_on_path(const schedule *s, const network *net, const transfer *move, uint32_t i)
+uint32_t hop_on_path(const schedule *s, const network *net, const transfer *move, uint32_t i)
 {
     return network_find_hop(net, transfer_host(s, move, i), transfer_host(s, move, i + 1));
 }

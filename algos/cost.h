@@ -51,4 +51,7 @@ fc_status schedule_summarise(const schedule *s, const network *net, schedule_cos
 
 predicted_time cost_predict(const schedule_cost *cost, uint64_t bytes);
 
+/* The hop that a transfer takes from its host number `i` to the next. */
+uint32_t hop_on_path(const schedule *s, const network *net, const transfer *move, uint32_t i);
+
 #endif

@@ -137,6 +137,14 @@ double packing_time(const packing *p)
     return time;
 }
 
+double packing_mileage(const packing *p)
+{
+    double crossed = 0;
+    for (uint32_t r = 0; r < p->f->resource_count; r++)
+        crossed += p->flow[r] * p->f->copies[r];
+    return crossed;
+}
+
 void packing_keep(packing *p)
 {
     for (demand *d = p->demands; d < p->demands + p->demand_count; d++) {

@@ -85,6 +85,9 @@ void packing_recount(packing *p);
 /* The time that the busiest resource needs. */
 double packing_time(const packing *p);
 
+/* Links and caps crossed by all of a byte's copies together. */
+double packing_mileage(const packing *p);
+
 /* Notes the weights, and returns to those last noted. */
 void packing_keep(packing *p);
 void packing_restore(packing *p);

@@ -179,11 +179,8 @@ static bool is_contended(const schedule *s, const network *net)
 {
     int64_t balance = 0;
     for (const transfer *move = s->transfers; move < s->transfers + s->transfer_count; move++) {
-        for (uint32_t i = 0; i <= move->via_count; i++) {
-            uint32_t h =
-                network_find_hop(net, transfer_host(s, move, i), transfer_host(s, move, i + 1));
-            balance += net->hops[h].shared ? 1 : -1;
-        }
+        for (uint32_t i = 0; i <= move->via_count; i++)
+            balance += net->hops[hop_on_path(s, net, move, i)].shared ? 1 : -1;
     }
     return balance > 0;
 }

@@ -24,15 +24,6 @@ static double crowding(const tree_search *s, double time)
     return crowded / all;
 }
 
-/* Links crossed by all of a byte's copies together. */
-static double mileage(const tree_search *s)
-{
-    double crossed = 0;
-    for (uint32_t r = 0; r < s->f.resource_count; r++)
-        crossed += s->p.flow[r] * s->f.copies[r];
-    return crossed;
-}
-
 /* Thin slices, long pipelines and needless bottlenecks cost time that the flows do not show. How
  * much depends on the buffer, which is not known, so this only says what a plan may give up to
  * avoid them: about 0.3% for 20 trees instead of 40, or for 4 hops instead of 6, or for crossing
@@ -44,7 +35,7 @@ static double handicap(const tree_search *s, double time)
         if (s->trees->routes[i]->weight > 0)
             delay = fmax(delay, s->trees->routes[i]->delay);
     return 1 + 0.025 * count / (count + 100) + 0.04 * delay / (delay + 20) +
-           0.005 * crowding(s, time) + 0.03 * log(mileage(s));
+           0.005 * crowding(s, time) + 0.03 * log(packing_mileage(&s->p));
 }
 
 /* An estimate must give way to trees that the oracle had missed when it was made. */

@@ -25,7 +25,6 @@ void link_init(peer_link *l, node *n, uint32_t peer, path_kind path)
 static void forget_frames(connection *c, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        c->unacked_bytes -= c->unacked[i].sealed->length;
         c->link->in_flight -= c->unacked[i].sealed->length;
         c->link->node->in_flight -= c->unacked[i].sealed->length;
         block_release(&c->link->node->pool, c->unacked[i].sealed);
@@ -147,7 +146,6 @@ static void transmit(connection *c, frame *f)
                 l->awaiting_since = n->now;
             block_retain(kept.sealed);
             c->unacked[c->unacked_count++] = kept;
-            c->unacked_bytes += kept.sealed->length;
             l->in_flight += kept.sealed->length;
             n->in_flight += kept.sealed->length;
         }
@@ -251,12 +249,12 @@ static bool take_ack(peer_link *l, const frame_ack *ack)
             continue;
         if (ack->frames - c->frames_acked > c->unacked_count)
             return false;
-        size_t count = (size_t)(ack->frames - c->frames_acked), before = c->unacked_bytes;
+        size_t count = (size_t)(ack->frames - c->frames_acked), before = l->in_flight;
         double sent = c->unacked[count - 1].sent;
         forget_frames(c, count);
         c->frames_acked = ack->frames;
         l->awaiting_since = l->node->now;
-        double wait = pacer_acknowledge(&l->pacer, l->node->now, before - c->unacked_bytes, sent,
+        double wait = pacer_acknowledge(&l->pacer, l->node->now, before - l->in_flight, sent,
                                         ack->arrival, l->in_flight);
         c->wait += (wait - c->wait) / 2;
     }

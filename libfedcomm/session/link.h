@@ -32,7 +32,7 @@ typedef struct connection {
     double opened, last_heard, last_sent;
 
     sent_frame *unacked; /* oldest first */
-    size_t unacked_count, unacked_capacity, unacked_bytes;
+    size_t unacked_count, unacked_capacity;
     uint64_t frames_acked;
     double wait; /* in queues, lately */
     double turn; /* the connection with the lowest takes the next frame */
