@@ -21,7 +21,7 @@ fc_status place_job(const job_spec *spec, const network *net, const place_limits
 {
     place_problem p;
     step_time time = {0};
-    solve_request request = {&p, NULL, options, search_clock() + options->seconds};
+    solve_request request = {&p, NULL, options, clock_now() + options->seconds};
     *out = (place_result){.nodes = fc_zeroed(spec->task_count, sizeof *out->nodes)};
     if (!out->nodes)
         return fc_out_of_memory(error);
@@ -62,7 +62,7 @@ fc_status qap_solve(const qap_instance *q, const place_options *options, uint32_
                            QAP_MAX_ENTRY);
     place_problem p;
     bool is_optimal;
-    solve_request request = {&p, q, options, search_clock() + options->seconds};
+    solve_request request = {&p, q, options, clock_now() + options->seconds};
     fc_status status = problem_from_qap(q, &p, error);
     if (status == FC_OK)
         status = solve_problem(&request, permutation, &is_optimal, error);

@@ -35,4 +35,8 @@ typedef struct {
 fc_status place_describe_nodes(const job_spec *spec, const graph *g, place_node *nodes,
                                fc_error *error);
 
+/* Refuses a job past the limits before the network is built, which for a large mesh takes
+ * gigabytes. */
+fc_status place_check_size(const job_spec *spec, const graph *g, fc_error *error);
+
 #endif

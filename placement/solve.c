@@ -29,7 +29,7 @@ typedef struct {
 /* The time when so much of what is left has passed. */
 static double time_at(const solver *s, double share)
 {
-    double now = search_clock();
+    double now = clock_now();
     return now + share * (s->request->deadline - now);
 }
 
@@ -49,11 +49,11 @@ static fc_status sample_model(solver *s, uint32_t most, double deadline)
     if (status == FC_OK &&
         !decoder_init(&d, w ? w : &built_in, row_kernels_best(), &s->search.maker))
         status = fc_out_of_memory(s->error);
-    double last = search_clock();
+    double last = clock_now();
     for (uint32_t i = 0; i < most && status == FC_OK; i++) {
         decoder_run(&d, TEMPERATURE, i > 0 ? &s->search.random : NULL);
         keep_constructed(s);
-        double now = search_clock();
+        double now = clock_now();
         if (now + (now - last) > deadline)
             break;
         last = now;
@@ -67,12 +67,11 @@ static fc_status polish(solver *s)
 {
     const solve_request *r = s->request;
     if (search_is_small(&s->search)) {
-        polish_by_annealing(&s->search, &s->starts,
-                            FC_MIN(time_at(s, 0.05), search_clock() + 0.01));
+        polish_by_annealing(&s->search, &s->starts, FC_MIN(time_at(s, 0.05), clock_now() + 0.01));
         s->is_optimal = search_exhaust(&s->search, time_at(s, EXHAUSTING_SHARE));
     }
     s->is_optimal |= s->search.best_cost == 0 && !r->matrices;
-    if (s->is_optimal || search_clock() >= r->deadline)
+    if (s->is_optimal || clock_now() >= r->deadline)
         return FC_OK;
     if (r->matrices)
         return polish_quadratic(&s->search, r->matrices, &s->starts, r->deadline)
@@ -86,10 +85,10 @@ static fc_status solve_by_default(solver *s, bool uses_model)
 {
     construct_in_order(&s->search.maker);
     keep_constructed(s);
-    double start = search_clock();
+    double start = clock_now();
     construct_greedily(&s->search.maker);
     keep_constructed(s);
-    double now = search_clock();
+    double now = clock_now();
     fc_status status = FC_OK;
     if (uses_model && now + MODEL_EFFORT * (now - start) < s->request->deadline)
         status = sample_model(
@@ -102,7 +101,7 @@ static bool walk_from_random_starts(local_search *s, const qap_instance *q, doub
 {
     qap_walk w;
     bool has_memory = qap_walk_init(&w, q);
-    for (double least = qap_cost(q, s->best); has_memory && search_clock() < deadline;) {
+    for (double least = qap_cost(q, s->best); has_memory && clock_now() < deadline;) {
         construct_at_random(&s->maker, &s->random);
         uint32_t *walked = s->maker.nodes;
         double cost = qap_walk_from(&w, walked, TABU_STEPS_A_TASK * q->size, deadline, &s->random);

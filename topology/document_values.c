@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/suggest.h"
 #include "base/text.h"
@@ -95,6 +96,25 @@ static fc_status check_version(const document *d, const document_value *value, c
                    field, known);
 }
 
+/* For a file with no version: two of a command's files are easily swapped. */
+static fc_status check_kind(const document *d, const document_form *form, int version)
+{
+    static const struct {
+        const char *field, *what;
+    } kinds[] = {{"fedcomm", "an overlay"},          {"fedcomm_job", "a job"},
+                 {"fedcomm_scenario", "a scenario"}, {"fedcomm_tasks", "a tasks file"},
+                 {"fedcomm_schedule", "a schedule"}, {"fedcomm_costs", "a cost file"},
+                 {"fedcomm-key", "a node's key"},    {"fedcomm-owner-key", "an owner's key"}};
+    for (size_t i = 0; i < FC_COUNT(kinds); i++) {
+        const document_value *other = document_find(d, &d->values[0], kinds[i].field);
+        if (other)
+            return MISTAKE(&d->report, other->line,
+                           "'%s' marks %s, but %s is wanted here, which starts with '%s: %d'",
+                           kinds[i].field, kinds[i].what, form->what, form->names[0], version);
+    }
+    return FC_OK;
+}
+
 fc_status document_read_top(const document *d, const document_form *form, int version,
                             const document_value **found)
 {
@@ -103,7 +123,8 @@ fc_status document_read_top(const document *d, const document_form *form, int ve
                        form->example);
     /* The version comes first: a newer format explains any field that we do not know. */
     const document_value *root = &d->values[0], *stated = document_find(d, root, form->names[0]);
-    fc_status status = stated ? check_version(d, stated, form->names[0], version) : FC_OK;
+    fc_status status =
+        stated ? check_version(d, stated, form->names[0], version) : check_kind(d, form, version);
     if (status == FC_OK)
         status = document_fields(d, root, form, found);
     if (status == FC_OK && !stated)

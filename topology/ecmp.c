@@ -2,14 +2,14 @@
 
 #include "base/array.h"
 
-enum { CONNECTIONS_A_HOST = 96, FEWEST_A_HOP = 4, MOST_A_HOP = 8 };
+enum { CONNECTIONS_A_HOST = 96, FEWEST_A_HOP = 4 };
 
 uint32_t hop_hashed_connections(const hop *h, uint32_t neighbours)
 {
     if (h->paths <= 1)
         return 1;
     uint32_t even_share = CONNECTIONS_A_HOST / neighbours;
-    return FC_MIN(FC_MAX(FEWEST_A_HOP, even_share), MOST_A_HOP);
+    return FC_MIN(FC_MAX(FEWEST_A_HOP, even_share), MOST_HASHED_CONNECTIONS);
 }
 
 /* Of the links that each carry `share` of the paths, only those count that a connection hits. */

@@ -5,6 +5,8 @@
 
 #include "topology/hops.h"
 
+enum { MOST_HASHED_CONNECTIONS = 8 };
+
 /* How many a host opens over the hop: fewer where many neighbours' even each other out. */
 uint32_t hop_hashed_connections(const hop *h, uint32_t neighbours);
 

@@ -12,8 +12,10 @@
 #define SLOW 0.6
 #define FILLED 0.8
 #define OUTDONE 1.1
+#define FAR_OUTDONE 2.0
 #define ROOMY 8.0
 #define USUAL_QUANTILE 0.75
+#define STANDING 0.5 /* of a link's active time; jitter leaves a backlog only now and then */
 
 #define LEAST_HELD 0.1    /* seconds; less may be a busy processor */
 #define LEAST_BYTES 100e3 /* on some link, for a round to tell anything */
@@ -22,7 +24,7 @@ enum { FIRST_PATIENCE = 3, MOST_PATIENCE = 512, TRIAL_ROUNDS = 3, MOST_FOUND = 1
 enum { BLIND_PATIENCE = 64 }; /* times the usual, for a link that never shows room */
 
 typedef struct {
-    double bytes, longest_held;
+    double bytes, longest_held, longest_queued;
     double held, queued; /* sums of each hop's seconds times its bytes */
 } resource_load;
 
@@ -45,6 +47,8 @@ void drift_free(drift *d)
 void drift_note(drift *d, uint32_t from, uint32_t to, link_load load)
 {
     uint32_t found = to < d->net.graph->node_count ? network_find_hop(&d->net, from, to) : NO_HOP;
+    if (load.backlog_seconds >= STANDING * load.active_seconds)
+        load.held_seconds = fmax(load.held_seconds, load.backlog_seconds);
     if (found != NO_HOP)
         d->loads[found] = load;
 }
@@ -60,6 +64,8 @@ static void add_up(const drift *d, resource_load *totals)
             totals[use->resource].bytes += bytes;
             totals[use->resource].longest_held =
                 FC_MAX(totals[use->resource].longest_held, d->loads[h].held_seconds);
+            totals[use->resource].longest_queued =
+                FC_MAX(totals[use->resource].longest_queued, d->loads[h].queued_seconds);
             totals[use->resource].held += bytes * d->loads[h].held_seconds;
             totals[use->resource].queued += bytes * d->loads[h].queued_seconds;
         }
@@ -149,16 +155,28 @@ static speed belief_of(const drift *d, const speed_list *believed, uint32_t r)
 {
     const resource *at = &d->net.resources[r];
     const speed *known = speeds_find(believed, at->from, at->to);
-    return known ? *known : (speed){at->from, at->to, 1, FIRST_PATIENCE};
+    return known ? *known : (speed){at->from, at->to, 1, FIRST_PATIENCE, false};
+}
+
+static double use_of(const drift *d, const resource_load *totals, uint32_t r, double seconds)
+{
+    return totals[r].bytes / d->net.resources[r].capacity / seconds;
+}
+
+/* A belief is a bound from above. What the link carried when the plan was new may be closer, and
+ * only that shows a recovery if a queue at another link hides its room. */
+static double ceiling_of(const drift *d, uint32_t r)
+{
+    double early = d->histories[r].early_use;
+    return early >= SLOW ? fmin(early, 1) : 1;
 }
 
 /* A slowed link has room if it has carried more than it was believed to, or all that and met no
  * queue. Returns about how many times its believed rate; 0 if nothing shows. */
-static double room_of(const drift *d, const resource_load *totals, uint32_t r, double seconds)
+static double room_of(const drift *d, const resource_load *totals, uint32_t r, double use)
 {
-    double use = totals[r].bytes / d->net.resources[r].capacity / seconds;
     double estimate = use >= FILLED ? estimate_of(d, totals, r) : 0;
-    return use >= OUTDONE ? fmax(estimate, ROOMY) : estimate;
+    return use >= OUTDONE * ceiling_of(d, r) ? fmax(estimate, ROOMY) : estimate;
 }
 
 static bool raise_the_roomy(drift *d, const resource_load *totals, const speed_list *believed,
@@ -167,26 +185,35 @@ static bool raise_the_roomy(drift *d, const resource_load *totals, const speed_l
     double seconds = seconds_of_round(d);
     for (uint32_t r = 0; believed->count > 0 && r < d->net.resource_count; r++) {
         speed s = belief_of(d, believed, r);
-        double room = room_of(d, totals, r, seconds);
+        double use = use_of(d, totals, r, seconds), room = room_of(d, totals, r, use);
+        if (d->rounds <= TRIAL_ROUNDS)
+            d->histories[r].early_use = fmax(d->histories[r].early_use, use);
         uint32_t *calm = &d->histories[r].calm_rounds;
-        *calm = room >= ROOMY ? *calm + 1 : 0;
-        if (s.share >= 1 ||
-            (*calm < s.patience && d->rounds < (uint64_t)s.patience * BLIND_PATIENCE))
+        /* The plan for a guess fills other links too, and their queues hide what room is left. */
+        *calm = room >= ROOMY || (s.is_guess && use >= FILLED) ? *calm + 1 : 0;
+        /* What it has carried is no guess. Only a link that has let a try down must still wait. */
+        bool is_proven = use >= FAR_OUTDONE && s.patience == FIRST_PATIENCE;
+        bool is_due = *calm >= s.patience || d->rounds >= (uint64_t)s.patience * BLIND_PATIENCE;
+        if (s.share >= 1 || !(is_proven || is_due))
             continue;
-        s.share = fmin(s.share * fmax(room / LEAST_RAISE, LEAST_RAISE), 1);
+        s.share = fmin(s.share * fmax(fmax(room / LEAST_RAISE, LEAST_RAISE), use), 1);
+        s.is_guess = true;
         if (!speeds_put(changes, s))
             return false;
     }
     return true;
 }
 
-/* Slow from the start of the plan, it was wrongly raised, and the next try waits longer. */
+/* If it had been slow before, and is so from the start of this plan, it was wrongly raised, and the
+ * next try waits longer. */
 static bool lower(const drift *d, uint32_t r, double share, const speed_list *believed,
                   speed_list *changes)
 {
     speed s = belief_of(d, believed, r);
+    bool was_tried = d->rounds <= TRIAL_ROUNDS && speeds_find(believed, s.from, s.to);
     s.share *= share;
-    s.patience = d->rounds <= TRIAL_ROUNDS ? FC_MIN(2 * s.patience, MOST_PATIENCE) : FIRST_PATIENCE;
+    s.is_guess = false;
+    s.patience = was_tried ? FC_MIN(2 * s.patience, MOST_PATIENCE) : FIRST_PATIENCE;
     return speeds_put(changes, s);
 }
 
@@ -206,8 +233,8 @@ static bool lower_both_ways(const drift *d, const resource_load *totals, uint32_
 /* How much waiting it would account for; far less if some of what crosses it meets no queue. */
 static double guilt_of(const resource_load *t)
 {
-    double queued =
-        t->held > 0 ? fmin(fmax(t->queued, t->held) / (t->bytes * t->longest_held), 1) : 0;
+    double longest = fmax(t->longest_held, t->longest_queued);
+    double queued = t->held > 0 ? fmax(t->queued, t->held) / (t->bytes * longest) : 0;
     return t->held * queued * queued;
 }
 

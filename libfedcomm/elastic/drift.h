@@ -1,9 +1,11 @@
 /* Finds links that are not as fast as the plan takes them to be.
  *
- * A link whose window is full is carrying all that it can. So its bytes, over the time for which it
+ * A link whose window is full is carrying all that it can, and so is one with a standing queue,
+ * where lockstep or credits hold the sender back first. So its bytes, over the time for which it
  * was held back, bound its rate from above. Lockstep slows every other link to the same pace, but
- * leaves their windows open. No traffic is added to measure with: a link that was slow, and whose
- * frames have met no queue for a while, is simply given more in the next plan.
+ * leaves their windows open and their queues short. No traffic is added to measure with: a link
+ * that was slow, and whose frames have met no queue for a while, is simply given more in the next
+ * plan.
  */
 #ifndef ELASTIC_DRIFT_H
 #define ELASTIC_DRIFT_H
@@ -13,6 +15,7 @@
 typedef struct {
     bool was_slow;        /* in the last round that told anything */
     uint32_t calm_rounds; /* in a row */
+    double early_use;     /* the most of its believed rate in this plan's first rounds */
 } resource_history;
 
 /* Zeroed, it is empty. */

@@ -194,7 +194,8 @@ bool ledger_settle(ledger *l, uint64_t count, const fc_error *failure)
             fail_entry(l, entry, failure);
     }
     if (has_failure)
-        l->failures[(count - 1) % REMEMBERED_FAILURES] = (doomed_call){NULL, count - 1, *failure};
+        l->failures[(count - 1) % REMEMBERED_FAILURES] =
+            (doomed_call){EVERYONE, count - 1, *failure};
     ledger_commit(l, count);
     return true;
 }

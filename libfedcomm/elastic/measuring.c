@@ -25,7 +25,7 @@ void measuring_report(elastic *e, uint64_t round)
     e->business.round = round;
     if (e->node->settings.pins_plan)
         return;
-    uint8_t *bytes = fc_zeroed(m->neighbour_count, (size_t)5 * VARINT_MAX), *at = bytes;
+    uint8_t *bytes = fc_zeroed(m->neighbour_count, (size_t)6 * VARINT_MAX), *at = bytes;
     if (!bytes) {
         node_out_of_memory(e->node);
         return;
@@ -37,6 +37,7 @@ void measuring_report(elastic *e, uint64_t round)
             at = put_varint(at, (uint64_t)(l->load.active_seconds * 1e6));
             at = put_varint(at, (uint64_t)(l->load.held_seconds * 1e6));
             at = put_varint(at, (uint64_t)(l->load.queued_seconds * 1e6));
+            at = put_varint(at, (uint64_t)(l->load.backlog_seconds * 1e6));
         }
         l->load = (link_load){0};
     }
@@ -93,6 +94,7 @@ void measuring_take_note(elastic *e, uint32_t source, note_reader *note)
         load.active_seconds = (double)get_varint(&reader, UINT64_MAX) * 1e-6;
         load.held_seconds = (double)get_varint(&reader, UINT64_MAX) * 1e-6;
         load.queued_seconds = (double)get_varint(&reader, UINT64_MAX) * 1e-6;
+        load.backlog_seconds = (double)get_varint(&reader, UINT64_MAX) * 1e-6;
         drift_note(&b->drift, source, to, load);
     }
     note->failed = reader.failed;

@@ -69,6 +69,7 @@ static uint8_t *put_tables(uint8_t *at, const terms *t)
         const speed *s = &t->speeds.items[i];
         at = put_varint(put_varint(put_varint(at, s->from), s->to), s->patience);
         at = put_varint(at, FC_MAX((uint64_t)(s->share * SHARE_SCALE), 1));
+        at = put_varint(at, s->is_guess);
     }
     return at;
 }
@@ -77,7 +78,7 @@ bool terms_write(const terms *t, view *v)
 {
     const charter *c = &t->charter;
     uint8_t *tables = malloc(c->guest_count * MOST_GUEST_BYTES +
-                             (3 + c->rank_count + 4 * t->speeds.count) * VARINT_MAX);
+                             (3 + c->rank_count + 5 * t->speeds.count) * VARINT_MAX);
     if (!tables)
         return false;
     note_writer note;
@@ -119,6 +120,7 @@ static bool get_tables(byte_reader *reader, terms *t)
         s->to = get_varint32(reader);
         s->patience = get_varint32(reader);
         s->share = (double)get_varint(reader, SHARE_SCALE) / SHARE_SCALE;
+        s->is_guess = get_varint(reader, 1);
         reader->failed |= s->share == 0;
     }
     return true;

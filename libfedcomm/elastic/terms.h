@@ -10,6 +10,7 @@ typedef struct {
     uint32_t from, to;
     double share;      /* of its stated rate */
     uint32_t patience; /* rounds with room to spare, after which more is tried */
+    bool is_guess;     /* it was raised, and has not been found slow since */
 } speed;
 
 typedef struct {

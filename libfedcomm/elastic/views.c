@@ -41,7 +41,24 @@ static fc_status read_charter(const node *n, const charter *c, graph *listed, gr
                    label_of(n, n->self).text);
 }
 
-/* It does nothing for one of a revision before `least`. */
+/* A view is not signed, and a relay may have made it up. So it must not let in anybody whom the
+ * owner has kept out. */
+static fc_status check_succession(const elastic *e, const charter *c, const graph *next,
+                                  uint64_t least, fc_error *error)
+{
+    if (!e->listed.rules.is_open && (next->rules.is_open || c->guest_count > 0))
+        return fc_fail(error, FC_SECURITY,
+                       "the group takes guests, but the overlay of %s is not open; if that has "
+                       "changed, restart every node",
+                       label_of(e->node, e->node->self).text);
+    if (next->rules.revision < least)
+        return fc_fail(error, FC_SECURITY,
+                       "a view would take the overlay back from revision %" PRIu64 " to %" PRIu64,
+                       least, next->rules.revision);
+    return FC_OK;
+}
+
+/* It refuses one of a revision before `least`. */
 static fc_status adopt(elastic *e, uint64_t group_id, const charter *c, uint64_t least,
                        fc_error *error)
 {
@@ -49,7 +66,7 @@ static fc_status adopt(elastic *e, uint64_t group_id, const charter *c, uint64_t
         return FC_OK;
     graph listed, overlay;
     fc_status status = read_charter(e->node, c, &listed, &overlay, error);
-    if (status != FC_OK || listed.rules.revision < least) {
+    if (status != FC_OK || (status = check_succession(e, c, &listed, least, error)) != FC_OK) {
         graph_free(&listed);
         graph_free(&overlay);
         return status;
@@ -212,10 +229,10 @@ static void tell_of(const elastic *e, const view *v)
              text_plural(members), v->cut_count, text_plural(v->cut_count), absent);
 }
 
-static fc_status enter(elastic *e, const view *v, fc_error *error)
+static fc_status enter(elastic *e, const view *v, uint64_t least_revision, fc_error *error)
 {
     if (terms_read(v, &e->terms, error) || settle_calls(e, v, error) ||
-        adopt(e, v->group, &e->terms.charter, 0, error) || check_seats(e, v, error) ||
+        adopt(e, v->group, &e->terms.charter, least_revision, error) || check_seats(e, v, error) ||
         terrain_new(&e->overlay, v, &e->terms.speeds, &e->terrain, error))
         return error->status;
     seek_members(e, v, &e->terms.charter);
@@ -238,9 +255,11 @@ void views_enter(elastic *e)
     views_suspend(e);
     business_clear(&e->business);
     terms_free(&e->terms);
+    /* Until its first view, its own file may be ahead of the group. */
+    uint64_t least_revision = e->node->view > 0 ? e->listed.rules.revision : 0;
     e->node->view = (uint32_t)v->number;
     fc_error error;
-    if (enter(e, v, &error) != FC_OK) {
+    if (enter(e, v, least_revision, &error) != FC_OK) {
         node_fail(e->node, error.status, "%s", error.text);
         views_suspend(e);
     }

@@ -52,7 +52,7 @@ static bool fail_calls(calls *c, team *t, uint64_t first, uint64_t last, const f
 
 static void remember_doom(calls *c, const team *t, uint64_t number, const fc_error *why)
 {
-    doomed_call doom = {t, number, *why};
+    doomed_call doom = {t->id, number, *why};
     if (c->doomed_count == MOST_DOOMED)
         c->doomed[(t->id + number) % MOST_DOOMED] = doom;
     else if (FC_RESERVE(c->doomed, c->doomed_capacity, c->doomed_count + 1))
@@ -65,7 +65,7 @@ static void remember_doom(calls *c, const team *t, uint64_t number, const fc_err
 static void take_doom(calls *c, const team *t, uint64_t number, fc_error *why)
 {
     for (size_t i = 0; i < c->doomed_count; i++) {
-        if (c->doomed[i].team == t && c->doomed[i].number == number) {
+        if (c->doomed[i].team == t->id && c->doomed[i].number == number) {
             *why = c->doomed[i].error;
             c->doomed[i] = c->doomed[--c->doomed_count];
             return;

@@ -18,7 +18,22 @@ enum {
     MOST_LARGE = 2,     /* that is enough to keep the links full */
     LARGE_BYTES = 256 << 10,
     HORIZON = 4 * MOST_ADMITTED,
+    FEW_TEAMS = 1024,
 };
+
+static void free_team(void *gone)
+{
+    team *t = gone;
+    seen_free(&t->over);
+    seen_free(&t->aborted);
+    stretches_free(&t->pairs);
+    free(t->members.nodes);
+    free(t->backlog.records);
+    free(t->remembered);
+    free(t->late_mismatch);
+    free(t->catch_ups);
+    free(t);
+}
 
 static team *find_or_add_team(calls *c, uint64_t id)
 {
@@ -33,6 +48,8 @@ static team *find_or_add_team(calls *c, uint64_t id)
     }
     t->id = id;
     t->last_calls = UINT64_MAX;
+    if (!shelf_take(&c->shelf, t))
+        node_out_of_memory(c->node);
     return t;
 }
 
@@ -55,6 +72,14 @@ team *calls_join(calls *c, uint64_t id, const roster *members)
     t->rank = roster_rank(members, c->node->self);
     t->departures_seen = 0;
     return t;
+}
+
+team *calls_join_pair(calls *c, team *parent, uint64_t id, uint32_t ends[2])
+{
+    if (parent == c->everyone || stretches_set(&parent->pairs, (stretch){id, id, 1}))
+        return calls_join(c, id, &(roster){ends, 2, true});
+    node_out_of_memory(c->node);
+    return NULL;
 }
 
 bool calls_init(calls *c)
@@ -97,18 +122,6 @@ void calls_remove(calls *c, call *gone)
     block_release(&c->node->pool, gone->storage);
 }
 
-static void free_team(void *gone)
-{
-    team *t = gone;
-    seen_free(&t->over);
-    seen_free(&t->aborted);
-    free(t->members.nodes);
-    free(t->backlog.records);
-    free(t->remembered);
-    free(t->late_mismatch);
-    free(t);
-}
-
 void calls_forget_team(calls *c, uint64_t id)
 {
     team *t = fc_map_take(&c->teams, id);
@@ -118,7 +131,7 @@ void calls_forget_team(calls *c, uint64_t id)
             calls_remove(c, at);
     }
     for (size_t i = c->doomed_count; i-- > 0;) {
-        if (c->doomed[i].team == t)
+        if (c->doomed[i].team == id)
             c->doomed[i] = c->doomed[--c->doomed_count];
     }
     team **link = &c->waiting;
@@ -129,6 +142,58 @@ void calls_forget_team(calls *c, uint64_t id)
     calls_drop_parked(c, &t->backlog);
     free_team(t);
     budget_share(c);
+}
+
+bool calls_forget_pairs(calls *c, const stretches *ids)
+{
+    const fc_map *teams = &c->teams;
+    if (ids->count == 0)
+        return true;
+    for (size_t i = 0; i < teams->capacity; i++) {
+        const team *t = teams->slots[i].value;
+        if (t && t->members.nodes && stretches_get(ids, t->id) &&
+            (!t->members.is_pair || calls_finished(c, t) < t->next_number))
+            return false;
+    }
+    for (size_t i = 0; i < teams->capacity; i++) {
+        while (teams->slots[i].value && stretches_get(ids, teams->slots[i].key))
+            calls_forget_team(c, teams->slots[i].key); /* another may take its slot */
+    }
+    for (size_t i = c->doomed_count; i-- > 0;) {
+        if (stretches_get(ids, c->doomed[i].team))
+            c->doomed[i] = c->doomed[--c->doomed_count];
+    }
+    stretch *list = stretches_list(ids);
+    bool has_memory = list != NULL;
+    for (size_t i = 0; has_memory && i < ids->count; i++)
+        has_memory = shelf_drop(&c->shelf, list[i]);
+    free(list);
+    if (!has_memory)
+        node_out_of_memory(c->node);
+    return true;
+}
+
+static bool may_shelve(const team *t)
+{
+    return t && !t->has_calls && !t->is_waiting && t->quit_count == 0 &&
+           (!t->members.nodes || t->members.is_pair);
+}
+
+void calls_shelve_teams(calls *c)
+{
+    fc_map *teams = &c->teams;
+    if (teams->count < FEW_TEAMS || teams->count < FC_MAX(2 * c->teams_kept, teams->capacity / 8))
+        return;
+    for (call *at = c->active; at; at = at->next)
+        at->team->has_calls = true;
+    for (size_t i = 0; i < teams->capacity; i++) {
+        /* One that cannot be shelved for want of memory simply stays. */
+        while (may_shelve(teams->slots[i].value) && shelf_put(&c->shelf, teams->slots[i].value))
+            free_team(fc_map_take(teams, teams->slots[i].key));
+    }
+    for (call *at = c->active; at; at = at->next)
+        at->team->has_calls = false;
+    c->teams_kept = teams->count;
 }
 
 void calls_free(calls *c)
@@ -142,6 +207,7 @@ void calls_free(calls *c)
     while (c->active)
         calls_remove(c, c->active);
     fc_map_free(&c->teams, free_team);
+    shelf_free(&c->shelf);
     board_free(&c->board);
     free(c->doomed);
 }

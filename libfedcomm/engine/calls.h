@@ -10,6 +10,7 @@
 #include "libfedcomm/engine/plans.h"
 #include "libfedcomm/engine/rounds.h"
 #include "libfedcomm/engine/run.h"
+#include "libfedcomm/engine/shelf.h"
 
 /* The local caller's side of a call. The caller owns it, and leaves it alone until `done`. */
 typedef struct local_call {
@@ -60,8 +61,7 @@ typedef struct call {
 } call;
 
 typedef struct {
-    const team *team;
-    uint64_t number;
+    uint64_t team, number;
     fc_error error;
 } doomed_call;
 
@@ -74,6 +74,8 @@ typedef struct {
 
     board board;
     fc_map teams;
+    shelf shelf;       /* the teams that are not among those */
+    size_t teams_kept; /* by the latest shelving */
     team *everyone;
     team *waiting;
     call *active;
@@ -92,8 +94,15 @@ void calls_free(calls *c);
 team *calls_team(calls *c, uint64_t id);
 /* This worker must be one of `members`. NULL if memory is short. */
 team *calls_join(calls *c, uint64_t id, const roster *members);
+/* The same for a pair, which ends with its parent. Submit a call before the next step: a pair at
+ * rest may be shelved. */
+team *calls_join_pair(calls *c, team *parent, uint64_t id, uint32_t ends[2]);
 /* A team that this node has, and in which no local call runs. */
 void calls_forget_team(calls *c, uint64_t id);
+/* False, with nothing done, if one of them has a local call or is no pair. */
+bool calls_forget_pairs(calls *c, const stretches *ids);
+/* Once there are many teams, shelves those at rest, but for this worker's sub-groups. */
+void calls_shelve_teams(calls *c);
 
 void calls_submit(calls *c, local_call *r);
 /* The number of the team's first local call that has not ended. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "libfedcomm/engine/aborts.h"
 #include "libfedcomm/engine/budget.h"
 #include "libfedcomm/engine/descriptor.h"
@@ -35,7 +36,7 @@ static bool prepare(calls *c, call *broadcast)
 }
 
 /* The root and the late rank both come here, and make the two ends of one message. */
-static void note_report(calls *c, call *broadcast, uint32_t late, uint64_t missed)
+static void note_report(calls *c, call *broadcast, uint32_t late, uint64_t missed, uint32_t tag)
 {
     struct catch_up *state = broadcast->catch_up;
     state->reported[late] = true;
@@ -45,15 +46,13 @@ static void note_report(calls *c, call *broadcast, uint32_t late, uint64_t misse
     team *t = broadcast->team;
     const descriptor *asked = &broadcast->ref.asked;
     uint32_t ends[] = {t->members.nodes[asked->root], t->members.nodes[late]};
-    uint64_t id = team_derive_id(t->id, TEAM_FOR_CATCHING_UP, broadcast->ref.number, late);
-    team *pair = calls_join(c, id, &(roster){ends, 2, true});
+    uint64_t id = team_pair_id(t->id, TEAM_FOR_CATCHING_UP, asked->root, late, tag);
+    team *pair = calls_join_pair(c, t, id, ends);
     repair *made = pair ? malloc(sizeof *made) : NULL;
     if (!made) {
         node_out_of_memory(c->node);
         return;
     }
-    pair->pairs = t->pairs;
-    t->pairs = pair;
     *made = (repair){.next = state->repairs,
                      .message = {.team = pair, .buffers = broadcast->request->buffers}};
     made->message.asked = (descriptor){.collective = COLLECTIVE_BROADCAST,
@@ -67,17 +66,25 @@ static void note_report(calls *c, call *broadcast, uint32_t late, uint64_t misse
     calls_submit(c, &made->message);
 }
 
+/* The late rank counts its messages from each root, so that their pairs share a place on the shelf.
+ */
 static void report(calls *c, call *broadcast)
 {
-    const team *t = broadcast->team;
+    team *t = broadcast->team;
+    if (!t->catch_ups && !(t->catch_ups = fc_zeroed(t->members.size, sizeof *t->catch_ups))) {
+        node_out_of_memory(c->node);
+        return;
+    }
+    uint32_t tag = t->catch_ups[broadcast->ref.asked.root] += broadcast->run->skipped > 0;
     note_writer note;
     note_begin(&note, NOTE_MISSED);
     note_put(&note, t->id);
     note_put(&note, broadcast->ref.number);
     note_put(&note, broadcast->run->skipped);
+    note_put(&note, tag);
     courier_send(c->group->courier, t->members.nodes[broadcast->ref.asked.root], &note);
     note_discard(&note);
-    note_report(c, broadcast, t->rank, broadcast->run->skipped);
+    note_report(c, broadcast, t->rank, broadcast->run->skipped, tag);
 }
 
 void catch_up_take_note(calls *c, uint32_t source, note_reader *note)
@@ -88,14 +95,14 @@ void catch_up_take_note(calls *c, uint32_t source, note_reader *note)
         return;
     const team *t = broadcast->team;
     uint64_t missed = note_get(note, broadcast->ref.asked.count);
-    uint32_t late = roster_rank(&t->members, source);
+    uint32_t tag = (uint32_t)note_get(note, UINT32_MAX), late = roster_rank(&t->members, source);
     note->failed |= !broadcast->request || !broadcast->run || !broadcast->run->may_skip ||
                     t->rank != broadcast->ref.asked.root || late == NO_NODE;
     if (note->failed || !prepare(c, broadcast))
         return;
     note->failed = broadcast->catch_up->reported[late];
     if (!note->failed)
-        note_report(c, broadcast, late, missed);
+        note_report(c, broadcast, late, missed, tag);
 }
 
 catch_up_state catch_up_step(calls *c, call *broadcast)

@@ -1,5 +1,5 @@
 /* The end of a team. Each member tells the leader when it has made its last call, and when all
- * have, every node frees the team and its plans. */
+ * have, every node frees the team, its plans, and the pairs that any of them made from it. */
 #ifndef ENGINE_DISBAND_H
 #define ENGINE_DISBAND_H
 

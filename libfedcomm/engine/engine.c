@@ -175,6 +175,7 @@ bool engine_fall_asleep(const engine *e, uint64_t board_mark)
 double engine_work(engine *e)
 {
     open_board(e);
+    calls_shelve_teams(&e->calls);
     /* Adding and sending have a quota each, so that neither starves the other. */
     int64_t adding = STEP_QUOTA, sending = STEP_QUOTA;
     do
@@ -215,35 +216,46 @@ team *engine_join(engine *e, uint64_t id, const roster *members)
     return calls_join(&e->calls, id, members);
 }
 
-team *engine_join_pair(engine *e, team *parent, uint64_t id, uint32_t ends[2])
+static bool has_room_for(const calls *c, uint64_t id)
 {
-    team *pair = fc_map_get(&e->calls.teams, id);
-    if (pair && pair->members.nodes)
-        return pair;
-    pair = engine_join(e, id, &(roster){ends, 2, true});
-    if (pair) {
-        pair->pairs = parent->pairs;
-        parent->pairs = pair;
-    }
-    return pair;
+    return c->teams.count + c->shelf.ids.count < MOST_TEAM_ENTRIES || fc_map_get(&c->teams, id) ||
+           stretches_get(&c->shelf.ids, id);
+}
+
+void engine_submit_message(engine *e, team *parent, uint32_t sender, uint32_t receiver,
+                           uint32_t tag, local_call *r)
+{
+    uint64_t id = team_pair_id(parent->id, TEAM_FOR_MESSAGES, sender, receiver, tag);
+    uint32_t ends[] = {parent->members.nodes[sender], parent->members.nodes[receiver]};
+    e->group.has_teams = r->done = true;
+    if (!has_room_for(&e->calls, id))
+        fc_fail(&r->error, FC_INVALID,
+                "%s cannot take the new tag %u: it keeps track of %d tags already; use tags "
+                "again, or count them up by one",
+                label_of(&e->node, e->node.self).text, tag, MOST_TEAM_ENTRIES);
+    else if ((r->team = calls_join_pair(&e->calls, parent, id, ends)))
+        calls_submit(&e->calls, r);
+    else
+        fc_out_of_memory(&r->error);
 }
 
 static void leave_teams(engine *e)
 {
     const fc_map *teams = &e->calls.teams;
-    team_progress *progress = fc_zeroed(teams->count, sizeof *progress);
-    if (!progress) {
+    size_t count = e->calls.shelf.ids.count, capacity = count;
+    stretch *finished = shelf_list_calls(&e->calls.shelf);
+    if (!finished || !FC_RESERVE(finished, capacity, count + teams->count)) {
+        free(finished);
         node_out_of_memory(&e->node);
         return;
     }
-    size_t count = 0;
     for (size_t i = 0; i < teams->capacity; i++) {
         const team *t = teams->slots[i].value;
-        if (t && t->members.nodes)
-            progress[count++] = (team_progress){t->id, calls_finished(&e->calls, t)};
+        if (t)
+            finished[count++] = (stretch){t->id, t->id, calls_finished(&e->calls, t)};
     }
-    group_leave(&e->group, progress, count);
-    free(progress);
+    group_leave(&e->group, finished, count);
+    free(finished);
 }
 
 static bool has_met_anybody(const mesh *m)

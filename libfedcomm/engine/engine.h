@@ -8,6 +8,10 @@
 
 #include "libfedcomm/engine/calls.h"
 
+/* Teams, and stretches of them on the shelf, past which a worker takes on no new tag. The note with
+ * which it leaves must hold them all. */
+enum { MOST_TEAM_ENTRIES = 1 << 20 };
+
 /* Its parts point at each other, so it must not move. */
 typedef struct {
     node node;
@@ -49,8 +53,9 @@ bool engine_fall_asleep(const engine *e, uint64_t board_mark);
 
 /* A sub-group or a pair, which this worker is one of. NULL if memory is short. */
 team *engine_join(engine *e, uint64_t id, const roster *members);
-/* The same for the two ends of messages in `parent`, with which this worker quits it. */
-team *engine_join_pair(engine *e, team *parent, uint64_t id, uint32_t ends[2]);
+/* Makes a call of FORM_PAIR between two ranks of `parent`, of which this worker is one. */
+void engine_submit_message(engine *e, team *parent, uint32_t sender, uint32_t receiver,
+                           uint32_t tag, local_call *r);
 
 void engine_cancel(engine *e, const local_call *r);
 /* Abandons the calls that still run. Keep stepping until group_is_settled. */

@@ -16,7 +16,7 @@
 #define LONGEST_WORKING_PERIOD 5.0
 #define SHORTEST_BURIAL 600.0 /* far longer than anything is on its way */
 
-enum { PROGRESS_BYTES = 16, FEW_NEIGHBOURS = 16 };
+enum { FEW_NEIGHBOURS = 16 };
 
 static size_t bitmap_bytes(const group *g)
 {
@@ -83,28 +83,28 @@ void group_free(group *g)
     free(g->present);
     locality_free(&g->locality);
     for (uint32_t i = 0; g->departures && i < g->node->graph->node_count; i++)
-        free(g->departures[i].teams);
+        stretches_free(&g->departures[i].calls);
     free(g->departures);
-    fc_map_free(&g->buried, NULL);
-    fc_map_free(&g->buried_earlier, NULL);
+    stretches_free(&g->buried);
+    stretches_free(&g->buried_earlier);
 }
 
-void group_bury_team(group *g, uint64_t team_id)
+void group_bury_teams(group *g, stretch ids)
 {
     node *n = g->node;
     if (n->now >= g->next_clearing) {
-        fc_map_free(&g->buried_earlier, NULL);
+        stretches_free(&g->buried_earlier);
         g->buried_earlier = g->buried;
-        g->buried = (fc_map){0};
+        g->buried = (stretches){0};
         g->next_clearing = n->now + fmax(n->settings.stall_timeout, SHORTEST_BURIAL);
     }
-    if (!fc_map_get(&g->buried, team_id) && !fc_map_add(&g->buried, team_id, g))
+    if (!stretches_set(&g->buried, (stretch){ids.first, ids.last, 1}))
         node_out_of_memory(n);
 }
 
 bool group_has_buried(const group *g, uint64_t team_id)
 {
-    return fc_map_get(&g->buried, team_id) || fc_map_get(&g->buried_earlier, team_id);
+    return stretches_get(&g->buried, team_id) || stretches_get(&g->buried_earlier, team_id);
 }
 
 void group_spread(group *g, const note_writer *note, uint32_t except)
@@ -165,41 +165,27 @@ static void report(group *g, note_kind kind, void (*decide)(group *g))
     note_discard(&note);
 }
 
-static int compare_teams(const void *a, const void *b)
-{
-    uint64_t x = ((const team_progress *)a)->team, y = ((const team_progress *)b)->team;
-    return (x > y) - (x < y);
-}
-
 uint64_t group_calls_before_leaving(const group *g, uint32_t worker, uint64_t team_id)
 {
     const departure *gone = &g->departures[worker];
-    if (!gone->teams)
-        return UINT64_MAX;
-    const team_progress *found = bsearch(&(team_progress){.team = team_id}, gone->teams,
-                                         gone->count, sizeof *gone->teams, compare_teams);
-    return found ? found->calls : 0;
+    return gone->has_left ? stretches_get(&gone->calls, team_id) : UINT64_MAX;
 }
 
-/* `bytes` hold each team and its calls. */
-static void begin_ending(group *g, uint32_t leaver, const uint8_t *bytes, size_t length,
-                         uint32_t source)
+static bool is_news(const group *g, uint32_t leaver)
+{
+    return !g->departures[leaver].has_left && !g->ended;
+}
+
+/* Its calls have been noted. */
+static void begin_ending(group *g, uint32_t leaver, uint32_t source)
 {
     departure *gone = &g->departures[leaver];
-    if (gone->teams || g->ended)
-        return;
-    gone->count = length / PROGRESS_BYTES;
-    gone->teams = fc_zeroed(gone->count, sizeof *gone->teams);
-    if (!gone->teams) {
+    stretch *finished = stretches_list(&gone->calls);
+    if (!finished) {
         node_out_of_memory(g->node);
         return;
     }
-    byte_reader reader = read_bytes(bytes, length);
-    for (size_t i = 0; i < gone->count; i++) {
-        gone->teams[i].team = get_fixed(&reader, PROGRESS_BYTES / 2);
-        gone->teams[i].calls = get_fixed(&reader, PROGRESS_BYTES / 2);
-    }
-    qsort(gone->teams, gone->count, sizeof *gone->teams, compare_teams);
+    gone->has_left = true;
     g->departure_count++;
     if (!g->ending)
         g->ending_since = g->last_working = g->node->now;
@@ -212,25 +198,26 @@ static void begin_ending(group *g, uint32_t leaver, const uint8_t *bytes, size_t
     note_begin(&note, NOTE_ENDING);
     note_put(&note, leaver);
     note_put(&note, g->has_teams);
-    note_put_bytes(&note, bytes, length);
+    stretches_put(&note, finished, gone->calls.count);
     group_spread(g, &note, source);
     note_discard(&note);
+    free(finished);
 }
 
-void group_leave(group *g, const team_progress *teams, size_t count)
+void group_leave(group *g, const stretch *finished, size_t count)
 {
     g->has_left = true;
     g->give_up = fmin(g->give_up, g->node->now + g->node->settings.stall_timeout);
-    uint8_t *bytes = fc_zeroed(count, PROGRESS_BYTES), *at = bytes;
-    if (!bytes) {
-        node_out_of_memory(g->node);
+    uint32_t self = g->node->self;
+    if (!is_news(g, self))
         return;
+    for (size_t i = 0; i < count; i++) {
+        if (!stretches_set(&g->departures[self].calls, finished[i])) {
+            node_out_of_memory(g->node);
+            return;
+        }
     }
-    for (size_t i = 0; i < count; i++)
-        at = put_fixed(put_fixed(at, teams[i].team, PROGRESS_BYTES / 2), teams[i].calls,
-                       PROGRESS_BYTES / 2);
-    begin_ending(g, g->node->self, bytes, count * PROGRESS_BYTES, NO_NODE);
-    free(bytes);
+    begin_ending(g, self, NO_NODE);
 }
 
 static void take_present(group *g, note_reader *note)
@@ -272,10 +259,12 @@ static void take_ending(group *g, uint32_t source, note_reader *note)
 {
     uint32_t leaver = (uint32_t)note_get(note, g->node->graph->node_count - 1);
     g->has_teams |= note_get(note, 1);
-    size_t length;
-    const uint8_t *bytes = note_get_bytes(note, &length);
-    if (!note->failed)
-        begin_ending(g, leaver, bytes, length, source);
+    if (note->failed || !is_news(g, leaver))
+        return;
+    if (!stretches_read(note, &g->departures[leaver].calls))
+        node_out_of_memory(g->node);
+    else if (!note->failed)
+        begin_ending(g, leaver, source);
 }
 
 static void spread_working(group *g, uint32_t source)

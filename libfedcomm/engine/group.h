@@ -10,18 +10,13 @@
 #ifndef ENGINE_GROUP_H
 #define ENGINE_GROUP_H
 
-#include "base/map.h"
 #include "libfedcomm/engine/locality.h"
 #include "libfedcomm/engine/notes.h"
-
-/* How many of a team's calls a worker finished before it left. */
-typedef struct {
-    uint64_t team, calls;
-} team_progress;
+#include "libfedcomm/engine/stretches.h"
 
 typedef struct {
-    team_progress *teams; /* by id; NULL unless the worker has left */
-    size_t count;
+    bool has_left;
+    stretches calls; /* for each team's id, how many the worker had finished */
 } departure;
 
 typedef struct {
@@ -50,8 +45,8 @@ typedef struct {
     bool said_failed;
     double give_up; /* on a tidy end; infinite until this node leaves or the group fails */
 
-    fc_map buried, buried_earlier; /* the ids of teams that have been disbanded */
-    double next_clearing;          /* of the earlier ones */
+    stretches buried, buried_earlier; /* the ids of teams that have been disbanded */
+    double next_clearing;             /* of the earlier ones */
 } group;
 
 fc_status group_init(group *g, courier *c, fc_error *error);
@@ -65,15 +60,15 @@ double group_step(group *g, bool idle, double last_moved);
 /* While it opens. */
 bool group_has_heard_of(const group *g, uint32_t index);
 
-/* This worker makes no more calls. */
-void group_leave(group *g, const team_progress *teams, size_t count);
+/* This worker makes no more calls. `finished` says how many it has, for the ids of its teams. */
+void group_leave(group *g, const stretch *finished, size_t count);
 /* UINT64_MAX unless the worker has left. */
 uint64_t group_calls_before_leaving(const group *g, uint32_t worker, uint64_t team_id);
 /* After leaving or a failure: peers have what they are owed, or the time for that is up. */
 bool group_is_settled(const group *g);
 
 /* What is still on its way for a disbanded team must not bring it back. */
-void group_bury_team(group *g, uint64_t team_id);
+void group_bury_teams(group *g, stretch ids);
 bool group_has_buried(const group *g, uint64_t team_id);
 
 /* Passes a note to this node's neighbours in the tree, but for the one that it came from. */

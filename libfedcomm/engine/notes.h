@@ -19,12 +19,13 @@ typedef enum {
     /* aborts.c */
     NOTE_ABORT, /* along the tree: call, status, text */
     /* catch_up.c */
-    NOTE_MISSED, /* to a broadcast's root: call, the elements that were dropped */
+    NOTE_MISSED, /* to a broadcast's root: call, the elements that were dropped, a tag */
     /* summons.c */
     NOTE_SUMMONS, /* along the tree: a worker waits in a round, or that has failed */
     /* disband.c */
-    NOTE_QUIT,    /* to the leader: a team in which this worker has made its last call, its size */
-    NOTE_DISBAND, /* down the tree: a team that all its members have quit */
+    NOTE_QUIT,    /* to the leader: a team in which this worker has made its last call, its size,
+                     its pairs */
+    NOTE_DISBAND, /* down the tree: a team that all its members have quit, its pairs */
     /* watch.c */
     NOTE_WAITING,   /* to a team's rank 0: call, descriptor */
     NOTE_ROLL_CALL, /* from there: call, the workers that have not made it */

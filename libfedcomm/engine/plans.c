@@ -288,6 +288,7 @@ void plans_take_note(plans *p, uint32_t source, note_kind kind, note_reader *not
     } else {
         note->failed |=
             key.root >= members.size || (kind == NOTE_PLAN ? source : n->self) != p->group->leader;
+        note->failed |= kind == NOTE_NEED_PLAN && roster_rank(&members, source) == NO_NODE;
         plan_choice *choice =
             note->failed ? NULL : find_or_add_choice(p, roster_hash(&members), key);
         if (choice && kind == NOTE_PLAN)

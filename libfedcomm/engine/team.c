@@ -58,3 +58,9 @@ uint64_t team_derive_id(uint64_t parent, uint64_t purpose, uint64_t a, uint64_t 
 {
     return fc_hash(fc_hash(fc_hash(parent, purpose), a), b) >> 1 | 1;
 }
+
+uint64_t team_pair_id(uint64_t parent, uint64_t purpose, uint32_t sender, uint32_t receiver,
+                      uint32_t tag)
+{
+    return (team_derive_id(parent, purpose, sender, receiver) >> 1 | 1) + tag;
+}

@@ -4,6 +4,7 @@
 #define ENGINE_TEAM_H
 
 #include "base/error.h"
+#include "libfedcomm/engine/stretches.h"
 #include "libfedcomm/wire/frame.h"
 #include "libfedcomm/wire/seen.h"
 
@@ -62,13 +63,19 @@ typedef struct team {
     uint32_t departures_seen, leaver;
     uint64_t last_calls; /* those numbered below it may still finish */
 
-    struct team *pairs;  /* a sub-group's first pair that this worker is in; a pair's next */
-    bool has_quit;       /* this worker */
+    bool has_calls;      /* valid only while teams are being shelved */
+    uint32_t *catch_ups; /* how many this worker has needed from each root; or NULL */
+
+    stretches pairs; /* made from a sub-group: those that this worker is in; at the leader, all */
+    bool has_quit;   /* this worker */
     uint32_t quit_count; /* at the leader */
 } team;
 
 /* The id of a team that is made from another. All its members must give the same three numbers. */
 uint64_t team_derive_id(uint64_t parent, uint64_t purpose, uint64_t a, uint64_t b);
+/* The same for a pair, from its ranks in the parent. Consecutive tags give consecutive ids. */
+uint64_t team_pair_id(uint64_t parent, uint64_t purpose, uint32_t sender, uint32_t receiver,
+                      uint32_t tag);
 enum { TEAM_FOR_SPLIT, TEAM_FOR_MESSAGES, TEAM_FOR_CATCHING_UP, TEAM_FOR_SUBSET };
 
 #endif

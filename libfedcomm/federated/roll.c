@@ -154,6 +154,7 @@ fc_status roll_call_hold(round_state *r, const round_claim *own)
                        .is_counted = own->outcome == FEDCOMM_OUTCOME_COUNTED};
     if (round_call_only(r, call) != FC_OK)
         return r->error.status;
+    r->claims[r->rank] = *own; /* which fits its tensors, whatever has come back */
     for (uint32_t rank = 0; rank < r->ranks; rank++) {
         if (r->present[rank] && !makes_sense(&r->claims[rank]))
             return fc_fail(&r->error, FC_PROTOCOL, "%s asked for a round that makes no sense",

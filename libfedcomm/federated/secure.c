@@ -110,12 +110,21 @@ static fc_status agree_on_scales(round_state *r)
     for (size_t i = 0; i < count; i++)
         r->exponents[i] =
             is_counted(r, r->rank) ? largest_exponent(r, &r->input->model.tensors[i]) : WIDE_BITS;
-    return round_step(r, (round_call){.kind = COLLECTIVE_ALLREDUCE,
-                                      .send = r->exponents,
-                                      .recv = r->exponents,
-                                      .type = ELEMENT_I32,
-                                      .op = REDUCE_MIN,
-                                      .count = count});
+    if (round_step(r, (round_call){.kind = COLLECTIVE_ALLREDUCE,
+                                   .send = r->exponents,
+                                   .recv = r->exponents,
+                                   .type = ELEMENT_I32,
+                                   .op = REDUCE_MIN,
+                                   .count = count}) != FC_OK)
+        return r->error.status;
+    for (size_t i = 0; is_counted(r, r->rank) && i < count; i++) {
+        const model_tensor *t = &r->input->model.tensors[i];
+        if (r->exponents[i] > largest_exponent(r, t))
+            return fc_fail(&r->error, FC_PROTOCOL,
+                           "the peers gave '%.200s' a scale at which its values do not fit",
+                           t->given.name);
+    }
+    return FC_OK;
 }
 
 static fc_status fail_for_key(round_state *r, uint32_t rank)

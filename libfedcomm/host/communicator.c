@@ -35,7 +35,7 @@ fedcomm_status read_struct(void *ours, size_t our_size, const void *theirs, cons
     if (!theirs)
         return FEDCOMM_OK;
     size_t size = *(const size_t *)theirs;
-    if (size < sizeof size || size > 4096)
+    if (size <= sizeof theirs || size > 4096) /* a pointer's size would drop every field */
         return FAIL(FC_INVALID, "set the `size` of a %s to sizeof it, not %zu", name, size);
     for (size_t i = our_size; i < size; i++) {
         if (((const uint8_t *)theirs)[i])
@@ -87,6 +87,8 @@ void report_outcome(fedcomm_report *report, uint32_t rank, fedcomm_outcome outco
         report->outcomes[rank] = (uint8_t)outcome;
 }
 
+enum { MOST_SCHEDULES = 4096 };
+
 static void free_schedules(known_schedule *list)
 {
     for (known_schedule *next; list; list = next) {
@@ -101,9 +103,13 @@ fedcomm_status find_schedule(fedcomm_t *comm, const char *path, const schedule_f
     fedcomm_t *opened = comm->opened;
     driver_enter(comm->driver);
     known_schedule *known = opened->schedules;
-    while (known && strcmp(known->file.path, path) != 0)
+    size_t count = 0;
+    for (; known && strcmp(known->file.path, path) != 0; count++)
         known = known->next;
     driver_leave(comm->driver);
+    if (!known && count >= MOST_SCHEDULES)
+        return FAIL(FC_INVALID, "cannot take %s: a communicator keeps at most %d schedule files",
+                    path, MOST_SCHEDULES);
     if (!known) {
         known = calloc(1, sizeof *known);
         fc_status status = known ? schedule_file_read(path, &known->file, last_error())

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/elastic/votes.h"
 #include "libfedcomm/host/identity.h"
 #include "libfedcomm/host/status.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/helpers.h"
 #include "libfedcomm/transport/thread.h"
 

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/engine/board_calls.h"
 #include "libfedcomm/host/driver.h"
 #include "libfedcomm/session/nearby.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/helpers.h"
 
 /* The progress thread keeps out of the way for this long after a caller has driven the engine,

@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "libfedcomm/session/porch.h"
 #include "libfedcomm/transport/address.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/transport.h"
 
 /* Seconds between visits to one address. */

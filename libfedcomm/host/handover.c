@@ -5,15 +5,16 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 
 enum { CHUNK_BYTES = 16 << 20, NUMBER_BYTES = 8 };
 
 /* What each worker tells the others. */
 typedef struct {
     uint8_t has_state, wants;
-    uint8_t listing_length[NUMBER_BYTES], total[NUMBER_BYTES];
-    uint8_t listing_hash[STATE_HASH_BYTES];
+    struct {
+        uint8_t length[NUMBER_BYTES], total[NUMBER_BYTES], hash[STATE_HASH_BYTES];
+    } listing;
     struct {
         uint8_t step[NUMBER_BYTES], hash[STATE_HASH_BYTES];
     } version;
@@ -57,19 +58,28 @@ static fedcomm_status tell_claims(exchange *x)
 {
     const handover *h = x->h;
     claim own = {.has_state = h->has_state, .wants = h->wants};
-    put_fixed(own.listing_length, h->state->listing_length, NUMBER_BYTES);
-    put_fixed(own.total, h->state->bytes, NUMBER_BYTES);
+    put_fixed(own.listing.length, h->state->listing_length, NUMBER_BYTES);
+    put_fixed(own.listing.total, h->state->bytes, NUMBER_BYTES);
     put_fixed(own.version.step, h->step, NUMBER_BYTES);
-    state_hash_listing(h->state, own.listing_hash);
+    state_hash_listing(h->state, own.listing.hash);
     if (h->has_state)
         state_hash(h->state, own.version.hash);
     memset(x->claims, 0, x->ranks * sizeof *x->claims);
-    return fedcomm_allgather(h->comm, &own, x->claims, sizeof own, FEDCOMM_U8, next_options(x));
+    fedcomm_status status =
+        fedcomm_allgather(h->comm, &own, x->claims, sizeof own, FEDCOMM_U8, next_options(x));
+    x->claims[x->rank] = own; /* which fits its buffers, whatever has come back */
+    return status;
+}
+
+static bool have_same_buffers(const claim *a, const claim *b)
+{
+    return memcmp(&a->listing, &b->listing, sizeof a->listing) == 0;
 }
 
 static bool have_same_state(const claim *a, const claim *b)
 {
-    return a->has_state && b->has_state && memcmp(&a->version, &b->version, sizeof a->version) == 0;
+    return a->has_state && b->has_state && have_same_buffers(a, b) &&
+           memcmp(&a->version, &b->version, sizeof a->version) == 0;
 }
 
 /* The highest step; of its states the most common; of those the lowest rank's. NULL for none. */
@@ -97,11 +107,10 @@ static void give_roles(exchange *x)
 {
     for (size_t rank = 0; rank < x->ranks; rank++) {
         const claim *c = &x->claims[rank];
-        bool fits = memcmp(c->listing_hash, x->chosen->listing_hash, STATE_HASH_BYTES) == 0;
-        x->roles[rank] = have_same_state(c, x->chosen) ? DONOR
-                         : !c->wants                   ? BYSTANDER
-                         : fits                        ? TAKER
-                                                       : MISFIT;
+        x->roles[rank] = have_same_state(c, x->chosen)     ? DONOR
+                         : !c->wants                       ? BYSTANDER
+                         : have_same_buffers(c, x->chosen) ? TAKER
+                                                           : MISFIT;
     }
 }
 
@@ -118,7 +127,7 @@ static fedcomm_status turn_misfits_away(exchange *x)
 {
     const state_run *s = x->h->state;
     int root = (int)(x->chosen - x->claims);
-    size_t length = number_in(x->chosen->listing_length);
+    size_t length = number_in(x->chosen->listing.length);
     uint8_t *listing = fc_zeroed(length, 1);
     if (!listing)
         return (fedcomm_status)fc_out_of_memory(last_error());
@@ -171,7 +180,7 @@ static fedcomm_status pass_chunk(exchange *x, uint64_t offset, size_t length, ui
 
 static fedcomm_status pass_state(exchange *x)
 {
-    uint64_t total = number_in(x->chosen->total);
+    uint64_t total = number_in(x->chosen->listing.total);
     uint8_t *chunk = malloc(x->roles[x->rank] == BYSTANDER ? 1 : FC_MIN(total + 1, CHUNK_BYTES));
     fedcomm_status status = chunk ? FEDCOMM_OK : (fedcomm_status)fc_out_of_memory(last_error());
     for (uint64_t offset = 0; status == FEDCOMM_OK && offset < total && count_role(x, TAKER) > 0 &&

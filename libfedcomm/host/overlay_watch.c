@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 #include "topology/document_values.h"
 
 #define PERIOD 1.0

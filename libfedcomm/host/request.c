@@ -18,18 +18,10 @@ static void submit(const fedcomm_t *comm, submission *s)
         elastic_submit(&comm->driver->elastic, &s->call);
         return;
     }
-    if (s->call.asked.form == FORM_PAIR) {
-        team *all = comm->team;
-        uint32_t ends[] = {all->members.nodes[s->sender], all->members.nodes[s->receiver]};
-        uint64_t id = team_derive_id(all->id, TEAM_FOR_MESSAGES, s->sender,
-                                     (uint64_t)s->tag << 32 | s->receiver);
-        s->call.team = engine_join_pair(e, all, id, ends);
-    }
-    s->call.done = !s->call.team;
-    if (s->call.team)
-        calls_submit(&e->calls, &s->call);
+    if (s->call.asked.form == FORM_PAIR)
+        engine_submit_message(e, comm->team, s->sender, s->receiver, s->tag, &s->call);
     else
-        fc_out_of_memory(&s->call.error);
+        calls_submit(&e->calls, &s->call);
 }
 
 static bool is_due(const submission *s)

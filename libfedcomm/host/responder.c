@@ -14,8 +14,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory_stream.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/regions.h"
 #include "libfedcomm/transport/thread.h"
 

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "libfedcomm/engine/descriptor.h"
 #include "libfedcomm/host/call_groups.h"
 #include "libfedcomm/host/request.h"
 #include "libfedcomm/host/steward.h"
-#include "libfedcomm/transport/clock.h"
 
 /* A stand-in learns the algorithm from the others, and could not learn a file. */
 static fedcomm_status choose_algorithm(const fedcomm_t *comm, const char *name, uint64_t *code)

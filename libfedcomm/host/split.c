@@ -5,6 +5,8 @@
 #include "libfedcomm/host/call_groups.h"
 #include "libfedcomm/host/request.h"
 
+enum { MOST_LISTS = 1 << 20 }; /* each is remembered until the communicator is closed */
+
 typedef struct {
     int32_t color, key, rank;
 } wish;
@@ -32,10 +34,21 @@ static bool join_team(fedcomm_t *comm, uint64_t id, const roster *members, fedco
     return true;
 }
 
-static bool join(fedcomm_t *comm, wish *wishes, uint32_t *nodes, uint64_t number, fedcomm_t *sub)
+/* A peer's own all-gather may pass for its part of a split. */
+static fedcomm_status check_wishes(const fedcomm_t *comm, const wish *wishes)
 {
-    int32_t color = wishes[comm->rank].color;
+    for (int rank = 0; rank < comm->size; rank++) {
+        if (wishes[rank].rank != rank)
+            return FAIL(FC_MISMATCH, "rank %d made another call in place of fedcomm_split", rank);
+    }
+    return FEDCOMM_OK;
+}
+
+static bool join(fedcomm_t *comm, int color, wish *wishes, uint32_t *nodes, uint64_t number,
+                 fedcomm_t *sub)
+{
     roster members = {.nodes = nodes};
+    wishes[comm->rank].color = color; /* whatever has come back, it is a member */
     qsort(wishes, (size_t)comm->size, sizeof *wishes, compare_wishes);
     for (int i = 0; i < comm->size; i++) {
         if (wishes[i].color == color)
@@ -83,8 +96,8 @@ fedcomm_status fedcomm_split(fedcomm_t *comm, int color, int key, fedcomm_t **su
     uint64_t number = 0;
     fedcomm_status status = wishes && nodes && sub ? call_and_wait(comm, &exchange, &number)
                                                    : (fedcomm_status)fc_out_of_memory(last_error());
-    if (status == FEDCOMM_OK && color >= 0) {
-        if (join(comm, wishes, nodes, number, sub))
+    if (status == FEDCOMM_OK && (status = check_wishes(comm, wishes)) == FEDCOMM_OK && color >= 0) {
+        if (join(comm, color, wishes, nodes, number, sub))
             *sub_group = sub;
         else
             status = (fedcomm_status)fc_out_of_memory(last_error());
@@ -117,6 +130,11 @@ static fedcomm_status join_subset(fedcomm_t *comm, const roster *members, fedcom
 {
     driver_enter(comm->driver);
     uint64_t hash = roster_hash(members), *earlier = fc_map_get(&comm->subsets, hash);
+    if (!earlier && comm->subsets.count >= MOST_LISTS) {
+        driver_leave(comm->driver);
+        return FAIL(FC_INVALID, "a communicator takes %d different lists of ranks for its subsets",
+                    MOST_LISTS);
+    }
     if (!earlier && (earlier = calloc(1, sizeof *earlier)) &&
         !fc_map_add(&comm->subsets, hash, earlier)) {
         free(earlier);

@@ -4,10 +4,10 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/escape.h"
 #include "libfedcomm/engine/descriptor.h"
 #include "libfedcomm/session/nearby.h"
-#include "libfedcomm/transport/clock.h"
 
 enum { ROUNDS_SHOWN = 20, SLOWEST_SHOWN = 5 };
 
@@ -56,7 +56,7 @@ static bool is_present(const driver *d, uint32_t index)
     const view *v = driver_is_elastic(d) ? current_view(&d->elastic) : NULL;
     if (driver_is_elastic(d))
         return v ? v->lives[index] != 0 : d->elastic.core.news.latest[index] != NULL;
-    return (g->open || group_has_heard_of(g, index)) && !g->departures[index].teams;
+    return (g->open || group_has_heard_of(g, index)) && !g->departures[index].has_left;
 }
 
 static void print_members(const driver *d, FILE *out)

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/engine/descriptor.h"
 #include "libfedcomm/host/call_groups.h"
 #include "libfedcomm/host/handover.h"
 #include "libfedcomm/host/request.h"
-#include "libfedcomm/transport/clock.h"
 
 static bool is_seated_or_failed(const driver *d, const void *argument)
 {

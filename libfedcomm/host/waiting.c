@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 #include "libfedcomm/transport/regions.h"
 
 #define LONGEST_SLEEP 1.0

@@ -1,9 +1,13 @@
 /* fedcomm: encrypted, topology-aware collectives. docs/api.md is the manual.
  *
  * Every worker makes the same collective calls in the same order. Any thread may call; a forked
- * child may not. No thread may still be using a request when another waits for it, or a
+ * child may not. No thread may still be using a request when fedcomm_wait frees it, or a
  * communicator when another closes it. A function that fails returns a status and leaves a sentence
- * for fedcomm_last_error().
+ * for fedcomm_last_error(). Later releases may add to any enum: a status that you do not know is a
+ * failure.
+ *
+ * What you pass stays yours, and is read before the function returns. Only a call's data and its
+ * report are used until it has ended, and a config's `interrupt` until the communicator is closed.
  */
 #ifndef FEDCOMM_H
 #define FEDCOMM_H
@@ -106,7 +110,7 @@ typedef struct {
     const volatile int *interrupt; /* while it is not 0, whatever blocks gives up */
 } fedcomm_config;
 
-/* Filled when a call succeeds. */
+/* Filled when a call succeeds. In elastic mode its arrays must grow as fedcomm_size() does. */
 typedef struct {
     size_t size;
     uint8_t *contributed; /* yours, or NULL: fedcomm_size() bytes, set to 1 for each rank counted */
@@ -140,8 +144,7 @@ typedef struct {
     const fedcomm_buffer *buffers;
     size_t buffer_count;
     uint64_t step; /* yours; replaced along with the buffers */
-    int sources; /* filled in: how many peers the state came from, or 0 if this worker kept its own
-                  */
+    int sources; /* filled in: how many peers the state came from; 0 if this worker kept its own */
 } fedcomm_state;
 
 /* One part of a model. Those with the same `send`, count and type are tied, and travel once. */
@@ -161,7 +164,7 @@ typedef struct {
     size_t size;
     const fedcomm_tensor *tensors;
     size_t tensor_count;
-    double weight;       /* this worker's, such as its number of examples */
+    double weight;       /* this worker's, such as its number of examples; 0 does not count */
     int skip_not_finite; /* leave out a worker that has a NaN or an infinity, rather than fail */
     int minimum;         /* workers that must be counted */
     double close_after;  /* seconds from which it goes on without late workers; 0 for never */
@@ -173,11 +176,12 @@ typedef struct {
 } fedcomm_round;
 
 /* Returns when every node of the overlay is connected; in elastic mode, when this worker is in a
- * group that has started. `config` may be NULL. */
+ * group that has started. `config` may be NULL. After a failure `*comm` is NULL. */
 FEDCOMM_API fedcomm_status fedcomm_open(fedcomm_t **comm, const fedcomm_config *config);
 
 /* Delivers what peers are owed, tells them that this worker left, and frees the communicator and
- * its requests; calls still running are abandoned. A sub-group is only freed. Takes NULL. */
+ * its requests; calls still running are abandoned. A sub-group is only freed, and must be, even if
+ * its parent was closed first. Takes NULL. */
 FEDCOMM_API fedcomm_status fedcomm_close(fedcomm_t *comm);
 
 /* -1 for NULL. */
@@ -187,13 +191,14 @@ FEDCOMM_API int fedcomm_size(const fedcomm_t *comm);
 /* Every worker calls it at the same point of each step. The first time, all take on the state with
  * the highest step. In elastic mode, workers that wait in it are let in, and fetch the others'
  * state; it must be the first call of one that joins a running group, and only here does
- * fedcomm_size grow. Of the options it takes the deadline. */
+ * fedcomm_size grow. `state` may be NULL. Of the options it takes the deadline. */
 FEDCOMM_API fedcomm_status fedcomm_sync(fedcomm_t *comm, fedcomm_state *state,
                                         const fedcomm_options *options);
 
 /* Workers that give the same `color` get a communicator of their own, ranked by `key` and then by
  * their rank here. A negative color gets NULL. Every worker must call it. Other nodes forward what
- * the members send, and cannot read it. */
+ * the members send, and cannot read it. Of the options it takes the deadline. An elastic group has
+ * no sub-groups. */
 FEDCOMM_API fedcomm_status fedcomm_split(fedcomm_t *comm, int color, int key, fedcomm_t **sub_group,
                                          const fedcomm_options *options);
 
@@ -282,8 +287,8 @@ FEDCOMM_API fedcomm_status fedcomm_alltoallv(fedcomm_t *comm, const void *send,
 /* Returns when every worker has called it. */
 FEDCOMM_API fedcomm_status fedcomm_barrier(fedcomm_t *comm, const fedcomm_options *options);
 
-/* Only the two take part. Messages from one worker to another are received in the order in which
- * they were sent. A send may wait for its receive. */
+/* Only the two take part. Messages from one worker to another with one tag are received in the
+ * order in which they were sent. A send may wait for its receive. Not in elastic mode. */
 FEDCOMM_API fedcomm_status fedcomm_send(fedcomm_t *comm, const void *send, uint64_t count,
                                         fedcomm_type type, int peer,
                                         const fedcomm_options *options);
@@ -292,7 +297,8 @@ FEDCOMM_API fedcomm_status fedcomm_recv(fedcomm_t *comm, void *recv, uint64_t co
                                         const fedcomm_options *options);
 
 /* The same, but they return at once, and the call runs in the background. Leave its buffers alone
- * until it has ended, and pass each request to fedcomm_wait exactly once. */
+ * until it has ended, and pass each request to fedcomm_wait exactly once. If one fails to start,
+ * its request is NULL. */
 FEDCOMM_API fedcomm_status fedcomm_iallreduce(fedcomm_t *comm, const void *send, void *recv,
                                               uint64_t count, fedcomm_type type, fedcomm_op op,
                                               fedcomm_request **request,
@@ -361,7 +367,8 @@ FEDCOMM_API fedcomm_status fedcomm_group_start(fedcomm_t *comm);
 FEDCOMM_API fedcomm_status fedcomm_group_end(fedcomm_t *comm);
 FEDCOMM_API fedcomm_status fedcomm_igroup_end(fedcomm_t *comm, fedcomm_request **request);
 
-/* Waits up to `seconds`, which may be 0. Returns the call's status, or FEDCOMM_PENDING. */
+/* Waits up to `seconds`, which may be 0. Returns the call's status, or FEDCOMM_PENDING. Neither
+ * this nor fedcomm_cancel frees the request. */
 FEDCOMM_API fedcomm_status fedcomm_test(fedcomm_request *request, double seconds);
 
 /* Waits for the call to end, frees the request, and returns the call's status. */
@@ -370,7 +377,8 @@ FEDCOMM_API fedcomm_status fedcomm_wait(fedcomm_request *request);
 /* Ends the call on every worker that has not finished it. Later calls are not affected. */
 FEDCOMM_API fedcomm_status fedcomm_cancel(fedcomm_request *request);
 
-/* The latest failure on this thread, or "". */
+/* The latest failure on this thread, or "". The text is the library's, and the next call on this
+ * thread may change it. */
 FEDCOMM_API const char *fedcomm_last_error(void);
 
 /* "major.minor.patch" */

@@ -82,8 +82,11 @@ static fc_status create(const key_kind *kind, const char *path, const key_pair *
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0 && errno == EEXIST)
-        return fc_fail(error, FC_CONFIG, "%s already exists, and a key file is never replaced",
-                       path);
+        return fc_fail(
+            error, FC_CONFIG,
+            "%s already exists, and a key file is never replaced; its 'public:' line has "
+            "the public half",
+            path);
     if (fd < 0)
         return fc_fail_system(error, errno, "cannot create the key file %s", path);
 

@@ -7,7 +7,7 @@
 #include "topology/hops.h"
 
 /* A piece is the note's id, its length, the piece's offset, and then the bytes. */
-enum { PIECE_BYTES = 32 << 10, PIECE_HEAD = 3 * VARINT_MAX, MOST_PARTIALS = 256 };
+enum { PIECE_HEAD = 3 * VARINT_MAX, MOST_PARTIALS = 256 };
 
 /* What sealed pieces are bound to; no segment's context looks like it. */
 static const char parcel_context[] = "parcel";
@@ -147,8 +147,8 @@ void courier_send(courier *c, uint32_t destination, const note_writer *note)
         return;
     }
     uint64_t id = c->next_id++;
-    for (size_t offset = 0; offset < total; offset += PIECE_BYTES) {
-        size_t length = FC_MIN(total - offset, PIECE_BYTES);
+    for (size_t offset = 0; offset < total; offset += NOTE_PIECE_BYTES) {
+        size_t length = FC_MIN(total - offset, NOTE_PIECE_BYTES);
         block *piece = block_new(&n->pool, PIECE_HEAD + length);
         if (!piece) {
             node_out_of_memory(n);
@@ -173,8 +173,18 @@ static partial_note *find_partial(courier *c, uint32_t source, uint64_t id, size
         bytes = block_new(&c->mesh->node->pool, total);
     if (!bytes)
         return NULL;
-    c->partials[c->partial_count] = (partial_note){source, id, total, bytes};
+    c->partials[c->partial_count] = (partial_note){source, id, total, bytes, {0}};
     return &c->partials[c->partial_count++];
+}
+
+/* Pieces that overlapped would leave a gap, and what the block held before would pass for a part of
+ * the note, which may be sent on. */
+static bool claim_place(partial_note *partial, size_t offset)
+{
+    size_t index = offset / NOTE_PIECE_BYTES;
+    bool is_free = !(partial->has_come[index / 8] >> index % 8 & 1);
+    partial->has_come[index / 8] |= (uint8_t)(1U << index % 8);
+    return is_free;
 }
 
 static void take_piece(courier *c, uint32_t source, const uint8_t *piece, size_t piece_length)
@@ -184,7 +194,8 @@ static void take_piece(courier *c, uint32_t source, const uint8_t *piece, size_t
     uint64_t id = get_varint(&reader, UINT64_MAX);
     size_t total = get_varint(&reader, NOTE_MAX_BYTES), offset = get_varint(&reader, total);
     size_t length = bytes_left(&reader);
-    if (reader.failed || length > total - offset) {
+    if (reader.failed || length == 0 || offset % NOTE_PIECE_BYTES != 0 ||
+        length != FC_MIN(total - offset, NOTE_PIECE_BYTES)) {
         node_blame(n, source, "a malformed control message");
         return;
     }
@@ -195,7 +206,7 @@ static void take_piece(courier *c, uint32_t source, const uint8_t *piece, size_t
     partial_note *partial = find_partial(c, source, id, total);
     if (!partial) {
         node_out_of_memory(n);
-    } else if (partial->bytes->length != total || length > partial->missing) {
+    } else if (partial->bytes->length != total || !claim_place(partial, offset)) {
         node_blame(n, source, "pieces of a control message that do not fit");
     } else {
         memcpy(partial->bytes->data + offset, reader.at, length);

@@ -18,11 +18,14 @@ typedef struct {
     block *waiting; /* pieces, until the tunnel is ready */
 } correspondent;
 
+enum { NOTE_PIECE_BYTES = 32 << 10 }; /* of all but a note's last */
+
 typedef struct {
     uint32_t source;
     uint64_t id;
     size_t missing;
     block *bytes;
+    uint8_t has_come[NOTE_MAX_BYTES / NOTE_PIECE_BYTES / 8]; /* a bit for each piece */
 } partial_note;
 
 typedef struct {

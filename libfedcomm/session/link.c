@@ -15,6 +15,8 @@ static_assert(2 * MAX_LANES <= FRAME_MAX_ACKS, "one frame acknowledges every con
 /* What a frame costs on a connection with empty queues, beside the waits on the others. */
 #define LEAST_WAIT 1e-3
 #define TOLERATED_WAIT 20e-3
+/* Just under what lockstep lets a transfer lead by, all of which queues at the slowest link. */
+#define BACKLOG_WAIT 15e-3
 
 void link_init(peer_link *l, node *n, uint32_t peer, path_kind path)
 {
@@ -251,6 +253,18 @@ void link_send_heartbeat(connection *c)
     transmit(c, &f);
 }
 
+/* A receiver that paused makes frames wait too, but then takes them all at once. So only the time
+ * between two long waits counts, and only if the link did not run empty. */
+static void note_backlog(peer_link *l, double wait, uint32_t arrival)
+{
+    int32_t microseconds = (int32_t)(arrival - l->last_arrival);
+    bool is_latest = !l->has_backlog || microseconds > 0; /* connections overtake each other */
+    if (l->has_backlog && is_latest && wait >= BACKLOG_WAIT)
+        l->load.backlog_seconds += microseconds * 1e-6;
+    l->has_backlog = wait >= BACKLOG_WAIT && l->in_flight > 0;
+    l->last_arrival = is_latest ? arrival : l->last_arrival;
+}
+
 static bool take_ack(peer_link *l, const frame_ack *ack)
 {
     for (size_t i = 0; i < l->live_count; i++) {
@@ -272,6 +286,7 @@ static bool take_ack(peer_link *l, const frame_ack *ack)
                                         ack->arrival, l->in_flight);
         l->load.active_seconds += since_last;
         l->load.queued_seconds += fmin(wait, since_last);
+        note_backlog(l, wait, ack->arrival);
         c->wait += (wait - c->wait) / 2;
     }
     return true;

@@ -51,9 +51,10 @@ typedef struct {
 /* What a link has carried, and for how long. */
 typedef struct {
     uint64_t bytes;
-    double active_seconds; /* with anything on its way */
-    double queued_seconds; /* with frames seen to stand in a queue */
-    double held_seconds;   /* with a full window that held more back */
+    double active_seconds;  /* with anything on its way */
+    double queued_seconds;  /* with frames seen to stand in a queue */
+    double held_seconds;    /* with a full window that held more back */
+    double backlog_seconds; /* delivering from a long queue that did not drain */
 } link_load;
 
 struct peer_link {
@@ -78,9 +79,11 @@ struct peer_link {
     pacer pacer;
     uint64_t bytes_sent, bytes_received; /* since the mesh last looked */
     uint64_t all_sent, all_received;
-    link_load load;    /* its reader clears it */
-    double held_since; /* infinite unless it is held */
-    double ack_due;    /* infinite if nothing is owed */
+    link_load load;        /* its reader clears it */
+    double held_since;     /* infinite unless it is held */
+    bool has_backlog;      /* at the last acknowledgement */
+    uint32_t last_arrival; /* of what that was for, on the peer's clock */
+    double ack_due;        /* infinite if nothing is owed */
 };
 
 /* Whoever takes the records. `deliver` may take an entry's block, by setting its owner to NULL. */

@@ -1,4 +1,5 @@
 /* Which links a node has, and how many connections each gets. */
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #define PARTING_SECONDS 2.0
 
 enum { ALLOWANCE_TOTAL = 4 << 20, USUAL_GUESTS = 16 };
+static_assert((int)MOST_HASHED_CONNECTIONS <= MAX_LANES, "placing counts on all of them");
 
 /* Lanes take the addresses of the end that is dialled in turn. */
 static uint32_t rails_of(const graph *g, const hop *h)

@@ -146,7 +146,7 @@ static void *look_up(void *argument)
 {
     lookup *l = argument;
     const struct addrinfo *list = l->all = resolve(l->host, 0);
-    bool found = false;
+    bool found = false, lacks_memory = !list && errno == ENOMEM;
     if (list) {
         uint32_t count = 0;
         for (const struct addrinfo *at = list; at; at = at->ai_next)
@@ -156,7 +156,7 @@ static void *look_up(void *argument)
             chosen = chosen->ai_next;
         found = format(chosen, l->port, &l->found);
     }
-    l->state = found ? LOOKUP_FOUND : LOOKUP_FAILED;
+    l->state = found ? LOOKUP_FOUND : lacks_memory ? LOOKUP_NO_MEMORY : LOOKUP_FAILED;
     lookup_end(l);
     return NULL;
 }

@@ -29,7 +29,7 @@ struct addrinfo;
 struct sockaddr_storage address_with_port(const struct addrinfo *found, uint16_t port);
 
 typedef struct lookup lookup;
-typedef enum { LOOKUP_RUNNING, LOOKUP_FOUND, LOOKUP_FAILED } lookup_state;
+typedef enum { LOOKUP_RUNNING, LOOKUP_FOUND, LOOKUP_FAILED, LOOKUP_NO_MEMORY } lookup_state;
 
 /* Of several addresses it picks number `choice`, wrapping round. NULL if it cannot start. */
 lookup *lookup_start(const graph_address *address, uint32_t choice);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 #include "libfedcomm/transport/regions.h"
 #include "libfedcomm/transport/tcp.h"
 #include "libfedcomm/transport/thread.h"

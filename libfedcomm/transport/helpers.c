@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 #include "libfedcomm/transport/thread.h"
 
 /* Within a call, the next frame comes sooner than a sleeping thread would wake. */

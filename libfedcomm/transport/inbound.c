@@ -6,8 +6,8 @@
 #include <zmq.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/transport/channels.h"
-#include "libfedcomm/transport/clock.h"
 
 /* For one turn, so that a flood at the gate or on one lane leaves time for the rest. */
 enum { MOST_EVENTS = 1024, MOST_MESSAGES = 256, MOST_BYTES = 256 << 10 };

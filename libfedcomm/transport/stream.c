@@ -11,8 +11,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "libfedcomm/transport/address.h"
-#include "libfedcomm/transport/clock.h"
 
 enum { SOCKET_FLAGS = SOCK_CLOEXEC | SOCK_NONBLOCK, LOOKUP_POLL_MS = 2 };
 
@@ -82,7 +82,9 @@ int stream_connect(stream *s, const char *host, uint16_t port)
     lookup_state state;
     while ((state = lookup_poll(l, &first)) == LOOKUP_RUNNING && !is_over(s, s->until))
         poll(NULL, 0, LOOKUP_POLL_MS);
-    int cause = state == LOOKUP_FOUND ? connect_to_any(s, lookup_all(l), port) : STREAM_UNRESOLVED;
+    int cause = state == LOOKUP_FOUND       ? connect_to_any(s, lookup_all(l), port)
+                : state == LOOKUP_NO_MEMORY ? ENOMEM
+                                            : STREAM_UNRESOLVED;
     lookup_end(l);
     return cause;
 }

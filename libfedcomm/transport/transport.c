@@ -10,8 +10,8 @@
 #include <zmq.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/transport/channels.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/descriptors.h"
 #include "libfedcomm/transport/thread.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/suggest.h"
+#include "placement/job/patterns.h"
 #include "placement/problem/stages.h"
 #include "topology/mistake.h"
 
@@ -109,20 +110,41 @@ static void fill_tasks(place_problem *p, const job_spec *spec)
     problem_index_flows(p);
 }
 
-static fc_status lay_out(place_problem *p, const job_spec *spec, const graph *g,
-                         const bool *is_closed, place_node *offered, fc_error *error)
+static fc_status offer_nodes(const job_spec *spec, const graph *g, const bool *is_closed,
+                             place_node *offered, uint32_t *with_slots, fc_error *error)
 {
     fc_status status = place_describe_nodes(spec, g, offered, error);
     if (status != FC_OK)
         return status;
+    *with_slots = 0;
     for (uint32_t n = 0; n < g->node_count; n++) {
         offered[n].slots = is_closed && is_closed[n] ? 0 : offered[n].slots;
-        p->node_count += offered[n].slots > 0;
+        *with_slots += offered[n].slots > 0;
     }
-    if (p->node_count > PLACE_MAX_NODES)
+    if (*with_slots > PLACE_MAX_NODES)
         return MISTAKE(&(mistakes){spec->source, error}, 0,
-                       "%u nodes have slots, and the most is %d; give some 'slots: 0'",
-                       p->node_count, PLACE_MAX_NODES);
+                       "%u nodes have slots, and the most is %d; give some 'slots: 0'", *with_slots,
+                       PLACE_MAX_NODES);
+    return FC_OK;
+}
+
+fc_status place_check_size(const job_spec *spec, const graph *g, fc_error *error)
+{
+    uint32_t with_slots;
+    place_node *offered = fc_zeroed(g->node_count, sizeof *offered);
+    fc_status status = offered ? job_check_patterns(spec, g, error) : fc_out_of_memory(error);
+    if (status == FC_OK)
+        status = offer_nodes(spec, g, NULL, offered, &with_slots, error);
+    free(offered);
+    return status;
+}
+
+static fc_status lay_out(place_problem *p, const job_spec *spec, const graph *g,
+                         const bool *is_closed, place_node *offered, fc_error *error)
+{
+    fc_status status = offer_nodes(spec, g, is_closed, offered, &p->node_count, error);
+    if (status != FC_OK)
+        return status;
     for (uint32_t t = 0; t < spec->task_count; t++)
         p->flow_count += spec->tasks[t].compute > 0;
     p->phase_count += p->flow_count > spec->flow_count;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "placement/clock.h"
+#include "base/clock.h"
 #include "placement/qap/walk.h"
 
 enum { POPULATION = 12, PATIENCE = 6 * POPULATION, LONGEST_WALK = 64 };
@@ -83,9 +83,9 @@ static uint32_t find_rival(const brood *b)
 
 static void evolve(brood *b)
 {
-    for (uint32_t m = 0; m < POPULATION && search_clock() < b->deadline; m++)
+    for (uint32_t m = 0; m < POPULATION && clock_now() < b->deadline; m++)
         b->costs[m] = improve(b, b->members[m]);
-    for (uint32_t barren = 0; barren < PATIENCE && search_clock() < b->deadline; barren++) {
+    for (uint32_t barren = 0; barren < PATIENCE && clock_now() < b->deadline; barren++) {
         uint32_t mother = fc_random_below(b->random, POPULATION);
         uint32_t father = (mother + 1 + fc_random_below(b->random, POPULATION - 1)) % POPULATION;
         cross(b, b->members[mother], b->members[father]);
@@ -116,7 +116,7 @@ bool qap_breed(qap_walk *w, const uint32_t *starts, uint32_t count, double deadl
         scramble(b, b->members[m], m < FC_MIN(count, POPULATION / 2) ? 0 : 2 * b->n);
     }
     /* A population that has settled is shaken, and walks further from then on. */
-    for (b->walk_length = 2; search_clock() < deadline;) {
+    for (b->walk_length = 2; clock_now() < deadline;) {
         evolve(b);
         b->walk_length = FC_MIN(2 * b->walk_length, LONGEST_WALK);
         for (uint32_t m = 0; m < POPULATION; m++)

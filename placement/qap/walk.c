@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "placement/clock.h"
+#include "base/clock.h"
 
 enum { LONGEST_TENURE = 8 }; /* in steps for each of the n */
 
@@ -169,11 +169,11 @@ double qap_walk_from(qap_walk *w, uint32_t *permutation, uint64_t steps, double 
     uint32_t n = w->instance->size;
     memcpy(w->permutation, permutation, n * sizeof *permutation);
     fill_layers(w);
-    for (size_t r = 0; r < n && search_clock() < deadline; r++)
+    for (size_t r = 0; r < n && clock_now() < deadline; r++)
         price_swaps(w, r, r + 1);
     double above_best = 0;
     w->step += LONGEST_TENURE * n + 2;
-    for (uint64_t i = 0; i < steps && (i % 8 != 0 || search_clock() < deadline); i++, w->step++) {
+    for (uint64_t i = 0; i < steps && (i % 8 != 0 || clock_now() < deadline); i++, w->step++) {
         size_t chosen = choose_swap(w, -above_best), r = chosen / n, s = chosen % n;
         if (chosen == 0)
             continue;

@@ -19,7 +19,7 @@ static double traffic_energy(const tally *t)
 
 void search_anneal(local_search *s, cooling range, double deadline)
 {
-    double start = search_clock(), now = start, scale = INFINITY;
+    double start = clock_now(), now = start, scale = INFINITY;
     while (now < deadline && s->problem->flow_count > 0) {
         scale = fmin(scale, traffic_energy(&s->current) / s->problem->task_count);
         double progress = (now - start) / (deadline - start);
@@ -34,6 +34,6 @@ void search_anneal(local_search *s, cooling range, double deadline)
             else
                 search_undo(s, &move);
         }
-        now = search_clock();
+        now = clock_now();
     }
 }

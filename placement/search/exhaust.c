@@ -46,7 +46,7 @@ static bool branch(brancher *b, uint32_t depth)
         if (problem_bars(p, t, n) || b->taken[n] == problem_slots(p, n) ||
             b->filled[n] + p->task_memory[t] > p->node_memory[n])
             continue;
-        if (++b->tries % TRIES_A_LOOK == 0 && search_clock() > b->deadline)
+        if (++b->tries % TRIES_A_LOOK == 0 && clock_now() > b->deadline)
             return false;
         double peaks[PROBLEM_MAX_PHASES];
         b->nodes[t] = n;

@@ -51,7 +51,7 @@ static void run_heat(local_search *s, shortlist *list, const heat *h, uint32_t r
     uint32_t count = list->count, *starts = &list->nodes[SHORTLIST_SIZE * tasks];
     memcpy(starts, list->nodes, count * tasks * sizeof *starts);
     for (uint32_t i = 0; i < runs && count > 0; i++) {
-        double now = search_clock();
+        double now = clock_now();
         search_start_from(s, &starts[i % count * tasks], h->squarings);
         search_anneal(s, (cooling){h->range.hot * (i % 2 ? HOTTER : 1), h->range.cold},
                       now + (deadline - now) / (runs - i));
@@ -62,7 +62,7 @@ static void run_heat(local_search *s, shortlist *list, const heat *h, uint32_t r
 
 void polish_by_annealing(local_search *s, shortlist *starts, double deadline)
 {
-    double start = search_clock(), span = fmax(deadline - start, 0);
+    double start = clock_now(), span = fmax(deadline - start, 0);
     uint32_t runs =
         (uint32_t)fmin(sqrt(span / (SECONDS_A_TASK * s->problem->task_count)), SHORTLIST_SIZE);
     run_heat(s, starts, &first_heat, FC_MAX(runs, 1), start + span * first_heat.end);
@@ -80,7 +80,7 @@ enum { SPARSE_FLOWS_A_TASK = 6 };
 bool polish_quadratic(local_search *s, const qap_instance *q, shortlist *starts, double deadline)
 {
     bool is_sparse = s->problem->flow_count <= SPARSE_FLOWS_A_TASK * q->size;
-    double now = search_clock();
+    double now = clock_now();
     polish_by_annealing(s, starts,
                         now + (deadline - now) * (is_sparse ? SPARSE_ANNEALING : DENSE_ANNEALING));
     search_start_from(s, s->best, 0);

@@ -2,7 +2,7 @@
 #ifndef PLACEMENT_SEARCH_SEARCH_H
 #define PLACEMENT_SEARCH_SEARCH_H
 
-#include "placement/clock.h"
+#include "base/clock.h"
 #include "placement/construction.h"
 #include "placement/search/moves.h"
 

@@ -44,7 +44,7 @@ static void take_step(tabu_walk *w, double deadline)
         }
         search_undo(s, &move);
         /* While far from a minimum, any gain will do. */
-        if (i % LEAST_CANDIDATES == 0 && (least < s->current.energy || search_clock() > deadline))
+        if (i % LEAST_CANDIDATES == 0 && (least < s->current.energy || clock_now() > deadline))
             break;
     }
     if (least == INFINITY)
@@ -64,7 +64,7 @@ bool search_tabu(local_search *s, double deadline)
                    .lowest = s->current.energy};
     if (!w.free_from)
         return false;
-    for (uint64_t last_gain = 0; search_clock() < deadline; w.step++) {
+    for (uint64_t last_gain = 0; clock_now() < deadline; w.step++) {
         take_step(&w, deadline);
         if (w.step - last_gain > (uint64_t)PATIENCE_A_TASK * p->task_count) {
             construct_at_random(&s->maker, &s->random);

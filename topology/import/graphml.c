@@ -60,7 +60,11 @@ bool looks_like_graphml(const char *text)
 
 static uint32_t current_line(const reader *r)
 {
+    /* Expat 2.9 would have a newer function called, but a wheel may run with any system's Expat. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
     return (uint32_t)XML_GetCurrentLineNumber(r->parser);
+#pragma GCC diagnostic pop
 }
 
 static const char *value_of(const char **attributes, const char *name)

@@ -4,11 +4,11 @@
 #include <poll.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "libfedcomm/host/rendezvous/line.h"
 #include "libfedcomm/host/rendezvous/meeting.h"
 #include "libfedcomm/host/rendezvous/sockets.h"
 #include "libfedcomm/transport/address.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/wire/record.h"
 
 /* Seconds. */
@@ -43,19 +43,23 @@ static void pause_for(double seconds, double deadline)
     socket_await(-1, 0, fmin(clock_now() + seconds, deadline));
 }
 
-static bool look_up_venue(meeting *m, uint32_t choice, parsed_address *found)
+static bool look_up_venue(attendance *a, uint32_t choice)
 {
+    meeting *m = a->meeting;
     endpoint at;
     lookup_state state = LOOKUP_FOUND;
     if (!endpoint_from_literal(m->venue.host, m->venue.port, &at)) {
         lookup *l = lookup_start(&(graph_address){m->venue.host, m->venue.port}, choice);
+        a->line.lacked_memory = !l && errno == ENOMEM;
         if (!l)
             return false;
         while ((state = lookup_poll(l, &at)) == LOOKUP_RUNNING && clock_now() < m->deadline)
             pause_for(FIRST_PAUSE, m->deadline);
         lookup_end(l);
+        a->line.lacked_memory = state == LOOKUP_NO_MEMORY;
     }
-    return state == LOOKUP_FOUND && address_parse(at.text + strlen("tcp://"), found, NULL) == FC_OK;
+    return state == LOOKUP_FOUND &&
+           address_parse(at.text + strlen("tcp://"), &a->dialled, NULL) == FC_OK;
 }
 
 static bool await_message(const meeting *m, line *l, size_t most, double deadline,
@@ -94,11 +98,12 @@ static double soon_for(const meeting *m)
 static outcome dial_directly(attendance *a, uint32_t number)
 {
     meeting *m = a->meeting;
-    if (!look_up_venue(m, number, &a->dialled))
+    if (!look_up_venue(a, number))
         return NO_NAME;
     a->line.socket = socket_dial(&a->dialled, soon_for(m));
     if (a->line.socket >= 0)
         return NO_CHALLENGE;
+    a->line.lacked_memory = errno == ENOMEM;
     if (a->cause == 0 || clock_now() < m->deadline) /* or else it was cut short */
         a->cause = errno;
     return NO_CONNECTION;
@@ -205,6 +210,8 @@ fc_status meeting_attend(meeting *m, fc_error *error)
         byte_reader verdict;
         outcome result = call_on_rank_0(&a, number, &verdict);
         fc_status status = result == DECIDED ? read_verdict(m, &verdict, error) : FC_PENDING;
+        if (a.line.lacked_memory)
+            status = fc_out_of_memory(error);
         line_close(&a.line);
         if (status != FC_PENDING)
             return status;

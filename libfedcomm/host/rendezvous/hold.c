@@ -7,11 +7,11 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "libfedcomm/host/rendezvous/line.h"
 #include "libfedcomm/host/rendezvous/meeting.h"
 #include "libfedcomm/host/rendezvous/sockets.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/regions.h"
 #include "libfedcomm/wire/record.h"
 
@@ -41,17 +41,6 @@ typedef struct {
     fc_error mistake;
 } hall;
 
-static void dismiss(hall *h, caller *c)
-{
-    if (c->stage != CALLER_NONE)
-        line_close(&c->line);
-    if (c->rank != 0) {
-        h->seats[c->rank] = NULL;
-        h->seated--;
-    }
-    *c = (caller){0};
-}
-
 /* The first is the one that everybody hears. */
 FC_PRINTF(3, 4) static void note_mistake(hall *h, fc_status status, const char *format, ...)
 {
@@ -61,6 +50,24 @@ FC_PRINTF(3, 4) static void note_mistake(hall *h, fc_status status, const char *
         fc_vfail(&h->mistake, status, format, arguments);
     va_end(arguments);
     h->meeting->deadline = fmin(h->meeting->deadline, clock_now() + LINGER);
+}
+
+static void mind_memory(hall *h, const caller *c)
+{
+    if (c->line.lacked_memory)
+        note_mistake(h, FC_MEMORY, "rank 0 is out of memory");
+}
+
+static void dismiss(hall *h, caller *c)
+{
+    mind_memory(h, c);
+    if (c->stage != CALLER_NONE)
+        line_close(&c->line);
+    if (c->rank != 0) {
+        h->seats[c->rank] = NULL;
+        h->seated--;
+    }
+    *c = (caller){0};
 }
 
 /* Of those from `least` on that have not applied, the oldest of the least advanced; or NULL. */
@@ -223,6 +230,7 @@ static void announce(hall *h, uint8_t *verdict)
     for (caller *c = h->callers; c < h->callers + h->caller_count; c++) {
         if (c->stage == CALLER_APPLIED)
             line_send(&c->line, verdict, (size_t)(at - verdict), m->deadline + VERDICT_GRACE);
+        mind_memory(h, c);
     }
 }
 

@@ -54,6 +54,7 @@ bool line_take_keys(line *l, const uint8_t secret[KEY_BYTES], const uint8_t knoc
     derive(key, secret, has_knocked ? FOR_VERDICT : FOR_APPLICATION, knock, challenge);
     l->in = cipher_new(CIPHER_CHACHA20_POLY1305, key);
     sodium_memzero(key, sizeof key);
+    l->lacked_memory |= !l->out || !l->in;
     return l->out && l->in;
 }
 
@@ -78,6 +79,7 @@ bool line_send(line *l, const uint8_t *bytes, size_t length, double deadline)
 {
     size_t body_length = length + (l->out ? cipher_tag_size(l->out) : 0);
     uint8_t *message = malloc(LINE_HEADER_BYTES + body_length);
+    l->lacked_memory |= !message;
     if (!message)
         return false;
     uint8_t *body = put_fixed(message, body_length, LINE_HEADER_BYTES);
@@ -118,6 +120,7 @@ line_news line_receive(line *l, size_t most, byte_reader *message)
         return LINE_BROKEN;
     if (!l->body)
         l->body = malloc(length + 1);
+    l->lacked_memory |= !l->body;
     news = l->body ? fill(l, l->body, LINE_HEADER_BYTES, length) : LINE_BROKEN;
     if (news != LINE_MESSAGE)
         return news;

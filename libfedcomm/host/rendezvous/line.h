@@ -12,7 +12,8 @@ typedef struct {
     int socket; /* -1 if it is closed */
     cipher *out, *in;
     uint8_t header[LINE_HEADER_BYTES], *body;
-    size_t received; /* of the header and the body together */
+    size_t received;    /* of the header and the body together */
+    bool lacked_memory; /* which is no fault of the other end's */
 } line;
 
 typedef enum { LINE_WAITING, LINE_MESSAGE, LINE_BROKEN } line_news;

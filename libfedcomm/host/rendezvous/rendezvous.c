@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "libfedcomm/host/rendezvous/meeting.h"
 #include "libfedcomm/host/rendezvous/secret.h"
 #include "libfedcomm/host/rendezvous/sockets.h"
-#include "libfedcomm/transport/clock.h"
 
 static fc_status read_address(const char *name, const char *text, parsed_address *out,
                               fc_error *error)

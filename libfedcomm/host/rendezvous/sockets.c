@@ -12,8 +12,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "libfedcomm/transport/address.h"
-#include "libfedcomm/transport/clock.h"
 
 /* Seconds; poll counts milliseconds in an int. */
 #define LONGEST_POLL 60.0
@@ -36,8 +36,9 @@ static int open_socket(const char *literal, uint16_t port, bool dials)
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST}, *at;
     char service[sizeof "65535"];
     snprintf(service, sizeof service, "%u", port);
-    if (getaddrinfo(literal, service, &hints, &at) != 0) {
-        errno = EADDRNOTAVAIL;
+    int result = getaddrinfo(literal, service, &hints, &at);
+    if (result != 0) {
+        errno = result == EAI_MEMORY ? ENOMEM : EADDRNOTAVAIL;
         return -1;
     }
     int fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -53,7 +54,8 @@ static int open_socket(const char *literal, uint16_t port, bool dials)
 static int bind_everywhere(uint16_t port)
 {
     int fd = open_socket("::", port, false);
-    return fd >= 0 || errno == EADDRINUSE ? fd : open_socket("0.0.0.0", port, false);
+    return fd >= 0 || errno == EADDRINUSE || errno == ENOMEM ? fd
+                                                             : open_socket("0.0.0.0", port, false);
 }
 
 int socket_listen(const parsed_address *at)
