@@ -7,8 +7,8 @@
 
 #include "agents/desk.h"
 #include "agents/log.h"
+#include "base/clock.h"
 #include "libfedcomm/host/identity.h"
-#include "libfedcomm/transport/clock.h"
 #include "topology/document_values.h"
 
 #define LOOK_SECONDS 0.25 /* at signals, and at what is to be recorded */

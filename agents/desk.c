@@ -5,10 +5,10 @@
 
 #include "agents/log.h"
 #include "agents/metrics.h"
+#include "base/clock.h"
 #include "base/escape.h"
 #include "base/memory_stream.h"
 #include "libfedcomm/host/status.h"
-#include "libfedcomm/transport/clock.h"
 
 #define RETRY_SECONDS 1.0 /* after a store that failed */
 

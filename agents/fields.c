@@ -1,8 +1,5 @@
 #include "agents/fields.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/text.h"
 
 bool json_has_more_than(const char *text, size_t length, size_t values)
@@ -45,10 +42,8 @@ void tame_text(char *text, size_t length)
 
 json_t *json_tamed(const char *text)
 {
-    char *copy = strdup(text);
-    if (copy)
-        tame_text(copy, strlen(copy));
-    json_t *value = json_string(copy);
-    free(copy);
+    json_t *value = json_string_nocheck(text);
+    if (value)
+        tame_text((char *)json_string_value(value), json_string_length(value));
     return value;
 }

@@ -5,35 +5,24 @@
 
 enum { APPLICATION_ID = 0x66636d6d }; /* "fcmm" */
 
-fc_status database_fail(sqlite3 *db, fc_error *error)
-{
-    const char *path = sqlite3_db_filename(db, "main");
-    path = path ? path : "the database";
-    int code = sqlite3_errcode(db), cause = sqlite3_system_errno(db);
-    if ((code == SQLITE_CANTOPEN || code == SQLITE_IOERR) && cause != 0)
-        return fc_fail_system(error, cause, "%s: %s", path, sqlite3_errmsg(db));
-    return fc_fail(error, FC_SYSTEM, "%s: %s", path, sqlite3_errmsg(db));
-}
-
-static bool read_number(sqlite3 *db, const char *sql, sqlite3_int64 *number)
-{
-    sqlite3_stmt *query;
-    bool found = sqlite3_prepare_v2(db, sql, -1, &query, NULL) == SQLITE_OK &&
-                 sqlite3_step(query) == SQLITE_ROW;
-    *number = found ? sqlite3_column_int64(query, 0) : 0;
-    sqlite3_finalize(query);
-    return found;
-}
-
+/* In one statement, as another process may be migrating it. */
 static fc_status read_version(sqlite3 *db, size_t latest, size_t *version, fc_error *error)
 {
-    sqlite3_int64 found, application, tables;
+    static const char sql[] = "SELECT user_version, application_id, (SELECT count(*) FROM"
+                              " sqlite_schema) FROM pragma_user_version, pragma_application_id";
+    sqlite3_stmt *query;
+    if (sqlite3_prepare_v2(db, sql, -1, &query, NULL) != SQLITE_OK ||
+        sqlite3_step(query) != SQLITE_ROW) {
+        fc_status status = database_fail(db, error);
+        sqlite3_finalize(query);
+        return status;
+    }
+    sqlite3_int64 found = sqlite3_column_int64(query, 0),
+                  application = sqlite3_column_int64(query, 1),
+                  tables = sqlite3_column_int64(query, 2);
+    sqlite3_finalize(query);
     const char *path = sqlite3_db_filename(db, "main");
-    if (!read_number(db, "PRAGMA user_version", &found) ||
-        !read_number(db, "PRAGMA application_id", &application) ||
-        !read_number(db, "SELECT count(*) FROM sqlite_schema", &tables))
-        return database_fail(db, error);
-    if (application != APPLICATION_ID && (tables > 0 || found != 0))
+    if (application != APPLICATION_ID && (application != 0 || tables > 0 || found != 0))
         return fc_fail(error, FC_CONFIG, "%s is some other program's database", path);
     if (found < 0 || (size_t)found > latest)
         return fc_fail(error, FC_CONFIG,
@@ -68,6 +57,6 @@ fc_status migrate(sqlite3 *db, const char *const *steps, size_t count, fc_error 
         return database_fail(db, error);
     status = take_steps(db, steps, count, error); /* another process may have been quicker */
     if (status != FC_OK)
-        sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+        database_roll_back(db);
     return status;
 }

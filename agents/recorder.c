@@ -6,11 +6,11 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/escape.h"
 #include "base/memory_stream.h"
 #include "libfedcomm/engine/descriptor.h"
 #include "libfedcomm/host/status.h"
-#include "libfedcomm/transport/clock.h"
 
 #define MEASURING_PERIOD 60.0
 /* Bytes of rows that wait for a full disk; and what a link must carry to be worth a row. */

@@ -1,7 +1,5 @@
 #include "agents/schema.h"
 
-#include <errno.h>
-
 #include "base/array.h"
 
 #define DROP_UNUSED_ROSTER                                                                         \
@@ -49,23 +47,33 @@ static const char *const steps[] = {
     "CREATE TRIGGER IF NOT EXISTS view_deleted AFTER DELETE ON views" DROP_UNUSED_ROSTER,
 };
 
-/* It keeps SQLite's rollback journal, which is safe on network file systems too. */
+static fc_status execute(sqlite3 *db, const char *sql, fc_error *error)
+{
+    return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK ? FC_OK : database_fail(db, error);
+}
+
+/* It keeps SQLite's rollback journal, which needs no memory shared between its users. */
 fc_status schema_open(const char *folder, int sqlite_flags, sqlite3 **db, fc_error *error)
 {
+    /* A name that began with "file:" would be taken for a URI. */
     char *path = sqlite3_mprintf("%s%s/state.sqlite", folder[0] == '/' ? "" : "./", folder);
     *db = NULL;
     if (!path)
         return fc_out_of_memory(error);
-    fc_status status = FC_OK;
-    if (sqlite3_open_v2(path, db, sqlite_flags, NULL) != SQLITE_OK)
-        status =
-            fc_fail_system(error, *db ? sqlite3_system_errno(*db) : ENOMEM, "cannot open %s", path);
+    int result = sqlite3_open_v2(path, db, sqlite_flags, NULL);
+    int cause = *db ? sqlite3_system_errno(*db) : 0;
+    if (cause != 0 && result != SQLITE_OK)
+        fc_fail_system(error, cause, "cannot open %s", path);
+    else if (result != SQLITE_OK)
+        fc_fail(error, FC_SYSTEM, "cannot open %s: %s", path, sqlite3_errstr(result));
     sqlite3_free(path);
-    if (status != FC_OK)
-        return status;
-    sqlite3_busy_timeout(*db, SCHEMA_BUSY_MILLISECONDS);
-    if (sqlite3_exec(*db, "PRAGMA cache_size = -256; PRAGMA synchronous = EXTRA", NULL, NULL,
-                     NULL) != SQLITE_OK)
-        return database_fail(*db, error);
-    return migrate(*db, steps, FC_COUNT(steps), error);
+    if (result != SQLITE_OK)
+        return FC_SYSTEM;
+    sqlite3_busy_timeout(*db, DATABASE_BUSY_MILLISECONDS);
+    /* In a container, the state folder may be the only one that can be written. */
+    fc_status status = execute(*db,
+                               "PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;"
+                               "PRAGMA cache_size = -256; PRAGMA synchronous = EXTRA",
+                               error);
+    return status == FC_OK ? migrate(*db, steps, FC_COUNT(steps), error) : status;
 }

@@ -4,8 +4,6 @@
 
 #include "agents/migration.h"
 
-enum { SCHEMA_BUSY_MILLISECONDS = 2000 }; /* for which another program's lock is waited for */
-
 /* The database in an agent's folder, at the latest schema. Close it either way. */
 fc_status schema_open(const char *folder, int sqlite_flags, sqlite3 **db, fc_error *error);
 

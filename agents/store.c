@@ -101,16 +101,6 @@ void store_close(store *s)
     free(s);
 }
 
-/* Votes are written while the engine stands still. So a program that has outstayed one write, such
- * as a browser of databases, is not waited for again until it has let go. */
-static fc_status end_write(const store *s, bool good, fc_error *error)
-{
-    bool is_held = !good && sqlite3_errcode(s->db) == SQLITE_BUSY;
-    fc_status status = good ? FC_OK : database_fail(s->db, error);
-    sqlite3_busy_timeout(s->db, is_held ? 0 : SCHEMA_BUSY_MILLISECONDS);
-    return status;
-}
-
 void store_keep_rows(store *s, uint64_t rows)
 {
     pthread_mutex_lock(&s->lock);
@@ -124,6 +114,12 @@ static bool run(sqlite3_stmt *statement)
     return sqlite3_reset(statement) == SQLITE_OK;
 }
 
+/* The statements outlive the text. */
+static bool bind_copy(sqlite3_stmt *statement, int place, const char *text)
+{
+    return sqlite3_bind_text(statement, place, text, -1, SQLITE_TRANSIENT) == SQLITE_OK;
+}
+
 static bool bind_value(const store *s, sqlite3_stmt *insert, int place, const json_t *value)
 {
     if (json_is_integer(value))
@@ -131,12 +127,12 @@ static bool bind_value(const store *s, sqlite3_stmt *insert, int place, const js
     if (json_is_real(value))
         return sqlite3_bind_double(insert, place, json_real_value(value)) == SQLITE_OK;
     if (!json_is_array(value))
-        return sqlite3_bind_text(insert, place, json_string_value(value), -1, SQLITE_STATIC) ==
-               SQLITE_OK;
+        return bind_copy(insert, place, json_string_value(value));
     char *names = json_dumps(value, 0);
-    return names && sqlite3_bind_text(insert, place, names, -1, free) == SQLITE_OK &&
-           sqlite3_bind_text(s->insert_roster, 1, names, -1, SQLITE_TRANSIENT) == SQLITE_OK &&
-           run(s->insert_roster);
+    bool good = names && bind_copy(insert, place, names) && bind_copy(s->insert_roster, 1, names) &&
+                run(s->insert_roster);
+    free(names);
+    return good;
 }
 
 static bool insert_line(const store *s, const char *line, size_t length)
@@ -156,7 +152,14 @@ static bool execute(const store *s, const char *sql)
     return sqlite3_exec(s->db, sql, NULL, NULL, NULL) == SQLITE_OK;
 }
 
-static bool append(const store *s, const char *lines, size_t length)
+static bool count_rounds(const store *s, uint64_t *rounds)
+{
+    if (sqlite3_step(s->count_rounds) == SQLITE_ROW)
+        *rounds = (uint64_t)FC_MAX(sqlite3_column_int64(s->count_rounds, 0), 0);
+    return sqlite3_reset(s->count_rounds) == SQLITE_OK;
+}
+
+static bool append(const store *s, const char *lines, size_t length, uint64_t *rounds)
 {
     bool good = execute(s, "BEGIN IMMEDIATE");
     for (const char *end; good && length > 0 && (end = memchr(lines, '\n', length));
@@ -167,26 +170,41 @@ static bool append(const store *s, const char *lines, size_t length)
     for (size_t i = 0; good && i < FC_COUNT(trimmings); i++)
         good = sqlite3_bind_int64(s->trims[i], 1, (sqlite3_int64)s->kept_rows) == SQLITE_OK &&
                run(s->trims[i]);
-    return good && execute(s, "COMMIT");
+    return good && count_rounds(s, rounds) && execute(s, "COMMIT");
 }
 
 fc_status store_append(store *s, const char *lines, size_t length, uint64_t *rounds,
                        fc_error *error)
 {
+    uint64_t count = 0;
     pthread_mutex_lock(&s->lock);
-    fc_status status = length == 0 ? FC_OK : end_write(s, append(s, lines, length), error);
-    if (status != FC_OK)
-        execute(s, "ROLLBACK");
-    else if (sqlite3_step(s->count_rounds) == SQLITE_ROW)
-        *rounds = (uint64_t)sqlite3_column_int64(s->count_rounds, 0);
-    sqlite3_reset(s->count_rounds);
+    bool good = database_roll_back(s->db) &&
+                (length == 0 ? count_rounds(s, &count) : append(s, lines, length, &count));
+    fc_status status = database_conclude(s->db, good, error);
+    database_roll_back(s->db);
     pthread_mutex_unlock(&s->lock);
+    *rounds = good ? count : *rounds;
     return status;
 }
 
-static bool votes_stand(const store *s)
+/* Unless the file is surely not there. */
+static bool votes_may_stand(const store *s)
 {
-    return faccessat(s->folder, VOTES_STAND, F_OK, 0) == 0;
+    return faccessat(s->folder, VOTES_STAND, F_OK, 0) == 0 || errno != ENOENT;
+}
+
+static fc_status copy_votes(sqlite3_stmt *query, uint8_t **bytes, size_t *length, fc_error *error)
+{
+    bool is_blob = sqlite3_column_type(query, 0) == SQLITE_BLOB;
+    const void *found = sqlite3_column_blob(query, 0);
+    if (!found && sqlite3_errcode(sqlite3_db_handle(query)) == SQLITE_NOMEM)
+        return fc_out_of_memory(error);
+    if (!found || !is_blob)
+        return database_damaged(sqlite3_db_handle(query), "the table 'votes'", "bulletin", error);
+    if (!(*bytes = malloc(*length = (size_t)sqlite3_column_bytes(query, 0))))
+        return fc_out_of_memory(error);
+    memcpy(*bytes, found, *length);
+    return FC_OK;
 }
 
 fc_status store_read_votes(store *s, uint8_t **bytes, size_t *length, fc_error *error)
@@ -195,16 +213,12 @@ fc_status store_read_votes(store *s, uint8_t **bytes, size_t *length, fc_error *
     *bytes = NULL;
     *length = 0;
     pthread_mutex_lock(&s->lock);
-    int result = !votes_stand(s)                                    ? SQLITE_DONE
+    int result = faccessat(s->folder, VOTES_STAND, F_OK, 0) != 0    ? SQLITE_DONE
                  : prepare(s, "SELECT bulletin FROM votes", &query) ? sqlite3_step(query)
                                                                     : SQLITE_ERROR;
-    fc_status status =
-        result == SQLITE_ROW || result == SQLITE_DONE ? FC_OK : database_fail(s->db, error);
-    const void *found = result == SQLITE_ROW ? sqlite3_column_blob(query, 0) : NULL;
-    if (found && (*bytes = malloc(*length = (size_t)sqlite3_column_bytes(query, 0))))
-        memcpy(*bytes, found, *length);
-    else if (found)
-        status = fc_out_of_memory(error);
+    fc_status status = result == SQLITE_ROW    ? copy_votes(query, bytes, length, error)
+                       : result == SQLITE_DONE ? FC_OK
+                                               : database_fail(s->db, error);
     sqlite3_finalize(query);
     pthread_mutex_unlock(&s->lock);
     return status;
@@ -213,12 +227,13 @@ fc_status store_read_votes(store *s, uint8_t **bytes, size_t *length, fc_error *
 static fc_status write_votes(const store *s, const uint8_t *bytes, size_t length, fc_error *error)
 {
     sqlite3_stmt *insert = NULL;
-    bool good = prepare(s, "INSERT OR REPLACE INTO votes VALUES (1, ?)", &insert) &&
+    bool good = database_roll_back(s->db) &&
+                prepare(s, "INSERT OR REPLACE INTO votes VALUES (1, ?)", &insert) &&
                 sqlite3_bind_blob64(insert, 1, bytes, length, SQLITE_STATIC) == SQLITE_OK &&
                 run(insert);
-    fc_status status = end_write(s, good, error);
+    fc_status status = database_conclude(s->db, good, error);
     sqlite3_finalize(insert);
-    if (status != FC_OK || votes_stand(s))
+    if (status != FC_OK || faccessat(s->folder, VOTES_STAND, F_OK, 0) == 0)
         return status;
     int mark = openat(s->folder, VOTES_STAND, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (mark < 0 || fsync(s->folder) != 0)
@@ -248,7 +263,7 @@ fc_status store_write_votes(store *s, const uint8_t *bytes, size_t length, bool 
 {
     pthread_mutex_lock(&s->lock);
     fc_status status = length > 0 ? write_votes(s, bytes, length, error) : FC_OK;
-    *is_safe = (length > 0 && status == FC_OK) || !votes_stand(s) ||
+    *is_safe = (length > 0 && status == FC_OK) || !votes_may_stand(s) ||
                (unlinkat(s->folder, VOTES_STAND, 0) == 0 && fsync(s->folder) == 0);
     forget_late_votes(s);
     if (status != FC_OK && *is_safe && (s->late_votes = malloc(length)))

@@ -5,8 +5,8 @@
 
 #include "agents/check/site.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/units.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/regions.h"
 #include "libfedcomm/transport/thread.h"
 #include "topology/hops.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "agents/check/site.h"
+#include "base/clock.h"
 #include "base/units.h"
-#include "libfedcomm/transport/clock.h"
 
 static finding explain_connecting(const site *s, int cause)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agents/check/site.h"
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 #include "topology/ownership.h"
 
 meeting *meeting_begin(const site *s)

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "libfedcomm/engine/descriptor.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/sockets.h"
 #include "topology/ownership.h"
 

@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "agents/check/site.h"
+#include "base/clock.h"
 #include "base/text.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/thread.h"
 
 enum { MOST_VISITORS = 256 };

@@ -5,8 +5,8 @@
 #include "agents/jobs/job_overlay.h"
 #include "agents/jobs/scheduler.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/units.h"
-#include "libfedcomm/transport/clock.h"
 #include "topology/base64.h"
 #include "topology/overlay.h"
 

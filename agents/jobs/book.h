@@ -10,6 +10,7 @@
 
 typedef struct {
     sqlite3 *db;
+    bool has_begun;
     fc_error failure; /* the latest */
 } book;
 
@@ -18,6 +19,7 @@ typedef struct {
 json_t *book_query(book *b, const char *sql, const char *format, ...);
 bool book_write(book *b, const char *sql, const char *format, ...);
 
+/* SQLite may roll back by itself after a failure; all that follows then fails, until book_end. */
 bool book_begin(book *b);
 /* Commits if all was good, and else rolls back. Returns whether it has committed. */
 bool book_end(book *b, bool all_was_good);

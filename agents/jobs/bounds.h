@@ -11,7 +11,7 @@ enum {
     JOBS_MOST_WORDS = 256, /* of a listed command, or of its environment */
     JOBS_MOST_FILE = 4 << 20,
     JOBS_MOST_MESSAGE = 16 << 20,
-    JOBS_SHORT_MESSAGE = 4 << 10, /* a submitter may send only one longer one at a time */
+    JOBS_SHORT_MESSAGE = 4 << 10, /* a submitter's longer ones share JOBS_MOST_MESSAGE */
     JOBS_MOST_HELD = 32 << 20,    /* of one submitter's unfinished jobs, at a scheduler */
     JOBS_MOST_TERMS = 1 << 16,    /* values in a warrant */
     JOBS_LONGEST_WARRANT =

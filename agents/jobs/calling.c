@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 #include "libfedcomm/transport/thread.h"
 
 #define CALL_SECONDS 10.0

@@ -9,8 +9,8 @@
 
 #include "agents/jobs/bounds.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/security/sealing.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/regions.h"
 
 /* Later versions must keep the prologue and the first two messages, so that both ends can say that
@@ -49,6 +49,7 @@ static uint8_t *queue(circuit *c, size_t length)
 {
     size_t needed = c->unsent_length + CIRCUIT_HEADER_BYTES + length;
     if (!FC_RESERVE(c->unsent, c->unsent_capacity, needed)) {
+        c->lacked_memory = true;
         circuit_close(c);
         return NULL;
     }
@@ -175,6 +176,7 @@ static size_t read_body(circuit *c)
     if (!c->body && is_expected(c, length) && length > c->room)
         return 0;
     if (!c->body && !(is_expected(c, length) && (c->body = malloc(length)))) {
+        c->lacked_memory = is_expected(c, length);
         circuit_close(c);
         return 0;
     }
@@ -206,6 +208,7 @@ circuit_news circuit_receive(circuit *c, byte_reader *message)
             circuit_send(c, "", 0);
             return CIRCUIT_OPENED;
         }
+        c->lacked_memory = c->their_version == JOBS_PROTOCOL;
     } else if (noise_read_first(&c->handshake, c->body, length, payload)) {
         c->their_version = payload[0];
         *message = read_bytes(memcpy(c->body, payload + 1, CIRCUIT_PASS_BYTES), CIRCUIT_PASS_BYTES);

@@ -15,6 +15,7 @@ enum { CIRCUIT_PASS_BYTES = 96, CIRCUIT_HEADER_BYTES = 4 };
 typedef struct {
     int socket; /* -1 once it is closed or broken */
     bool is_open;
+    bool lacked_memory;    /* and closed for that */
     uint8_t their_version; /* 0 until they have told it */
     noise_handshake handshake;
     cipher *out, *in;

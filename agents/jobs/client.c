@@ -1,5 +1,6 @@
 #include "agents/jobs/client.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 
@@ -45,6 +46,8 @@ static fc_status dial(job_client *c, fc_error *error)
     byte_reader nothing;
     if (await(&c->circuit, CIRCUIT_OPENED, &nothing))
         return FC_OK;
+    if (c->circuit.lacked_memory)
+        return fc_out_of_memory(error);
     if (circuit_compare_versions(&c->circuit, &why) != FC_OK)
         return fc_fail(error, why.status, "the agent %s: %s", c->agent->name, why.text);
     return fc_fail(error, FC_SECURITY,
@@ -59,10 +62,16 @@ static fc_status exchange_text(job_client *c, const char *text, json_t **answer,
         return error->status;
     circuit_send(&c->circuit, text, strlen(text));
     byte_reader message;
-    if (!await(&c->circuit, CIRCUIT_MESSAGE, &message) ||
-        !(*answer = json_parse((const char *)message.at, bytes_left(&message), 0, NULL)))
-        return fc_fail(error, FC_PEER_LOST, "the agent %s has stopped answering", c->agent->name);
-    return FC_OK;
+    if (!await(&c->circuit, CIRCUIT_MESSAGE, &message))
+        return c->circuit.lacked_memory
+                   ? fc_out_of_memory(error)
+                   : fc_fail(error, FC_PEER_LOST, "the agent %s has stopped answering",
+                             c->agent->name);
+    if ((*answer = json_parse((const char *)message.at, bytes_left(&message), 0, NULL)))
+        return FC_OK;
+    return errno == ENOMEM
+               ? fc_out_of_memory(error)
+               : fc_fail(error, FC_PROTOCOL, "the agent %s answers with no JSON", c->agent->name);
 }
 
 fc_status client_ask(job_client *c, json_t *request, json_t **answer, fc_error *error)
@@ -72,6 +81,7 @@ fc_status client_ask(job_client *c, json_t *request, json_t **answer, fc_error *
     json_decref(request);
     fc_status status = text ? exchange_text(c, text, answer, error) : fc_out_of_memory(error);
     free(text);
+    c->was_answered |= status == FC_OK;
     if (status != FC_OK)
         client_close(c);
     if (!json_object_get(*answer, "error"))

@@ -17,7 +17,7 @@ typedef struct {
 
     key_pair throwaway;
     circuit circuit;
-    bool has_circuit;
+    bool has_circuit, was_answered;
 } job_client;
 
 /* Dials if need be. Takes over the request. A refusal is FC_INVALID; after any other failure,

@@ -8,8 +8,8 @@
 #include "agents/jobs/bounds.h"
 #include "agents/jobs/warrant.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/host/rendezvous/sockets.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/regions.h"
 #include "topology/hops.h"
 
@@ -18,6 +18,7 @@ enum { SPARE_DESCRIPTORS = 32 };
 #define DEAF_SECONDS 0.25
 #define STRANGER_SECONDS 10.0
 #define SUBMITTER_SECONDS 60.0 /* of silence */
+#define STALL_SECONDS 5.0      /* of silence in a long request, for whose room another waits */
 #define FIRST_PAUSE 0.1
 #define LONGEST_PAUSE 2.0
 
@@ -166,16 +167,29 @@ static void settle_in(exchange *x, contact *c)
         circuit_close(&c->circuit);
 }
 
-/* A key's long requests take turns, however many connections it has. */
+static bool holds_room_of(const contact *other, const contact *c)
+{
+    return other != c && c->node == NO_NODE && other->node == NO_NODE &&
+           other->circuit.held > JOBS_SHORT_MESSAGE &&
+           memcmp(&other->submitter, &c->submitter, sizeof c->submitter) == 0;
+}
+
+/* A key's long requests share the room of the longest, however many connections it has. */
 static size_t room_for(const exchange *x, const contact *c)
 {
-    for (size_t i = 0; c->node == NO_NODE && i < x->contact_count; i++) {
-        const contact *other = x->contacts[i];
-        if (other != c && other->circuit.held > JOBS_SHORT_MESSAGE &&
-            memcmp(&other->submitter, &c->submitter, sizeof c->submitter) == 0)
-            return JOBS_SHORT_MESSAGE;
-    }
-    return SIZE_MAX;
+    size_t held = 0;
+    for (size_t i = 0; i < x->contact_count; i++)
+        held += holds_room_of(x->contacts[i], c) ? x->contacts[i]->circuit.held : 0;
+    if (held == 0)
+        return SIZE_MAX;
+    return JOBS_MOST_MESSAGE - FC_MIN(held, (size_t)(JOBS_MOST_MESSAGE - JOBS_SHORT_MESSAGE));
+}
+
+static void make_room_for(exchange *x, const contact *c, double now)
+{
+    for (size_t i = 0; i < x->contact_count; i++)
+        if (holds_room_of(x->contacts[i], c) && now > x->contacts[i]->circuit.heard + STALL_SECONDS)
+            circuit_close(&x->contacts[i]->circuit);
 }
 
 static void attend(exchange *x, contact *c, exchange_listener *take, void *context)
@@ -211,6 +225,8 @@ static void drop(exchange *x, contact *c)
 {
     fleet_peer *peer = c->node != NO_NODE ? &x->peers[c->node] : NULL;
     fc_error why;
+    if (c->circuit.lacked_memory)
+        home_log(x->home, LOG_ERROR, "it drops a connection: out of memory");
     if (peer && peer->line == c) {
         home_log(x->home, LOG_INFO, "a line to %s has ended", home_name_of(x->home, c->node));
         peer->line = NULL;
@@ -233,6 +249,8 @@ static void sweep(exchange *x, double now)
         bool is_stranger = c->circuit.socket >= 0 && !c->circuit.is_open && !c->is_dialled;
         if (is_stale(x, c, now) || (is_stranger && ++strangers > x->most_strangers))
             circuit_close(&c->circuit);
+        if (c->circuit.is_open && circuit_lacks_room(&c->circuit))
+            make_room_for(x, c, now);
     }
     for (size_t i = 0; i < x->contact_count; i++) {
         if (x->contacts[i]->circuit.socket < 0)

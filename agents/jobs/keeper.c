@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 
 enum { CANNOT_RUN = 127, KILL_ROUNDS = 200, GLANCE_MS = 100 };
 enum { COPY_BYTES = 16 << 10, LARGEST_PIPE = 1 << 20 };

@@ -172,6 +172,8 @@ void launch_read_log(const launch *l, const launched *process, uint64_t offset, 
         json_object_set_new(into, "from", json_integer((json_int_t)offset));
         json_object_set_new(into, "text", json_string(text));
         json_object_set_new(into, "more", json_boolean(has_more));
+    } else if (size > offset && !text) {
+        json_object_set_new(into, "more", json_true());
     }
     free(text);
     close(file);

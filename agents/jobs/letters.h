@@ -7,6 +7,7 @@
  *   start   overlay, members                       tasks: rank, key, exit, from, text, more
  *   watch   offsets
  *   stop    offsets                        news    (a runner asks for an order)
+ *   need                                   (to all hosts, from one whose tasks run on unwatched)
  *   cancel  submitter, signature           (from any agent, and for every attempt)
  */
 #ifndef AGENTS_JOBS_LETTERS_H

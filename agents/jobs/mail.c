@@ -6,8 +6,8 @@
 
 #include "agents/jobs/bounds.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/security/hmac.h"
-#include "libfedcomm/transport/clock.h"
 #include "topology/json_text.h"
 
 enum { PULSE, LETTER };

@@ -1,12 +1,13 @@
 #include "agents/jobs/open_job.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agents/jobs/bounds.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/text.h"
-#include "libfedcomm/transport/clock.h"
 #include "topology/json_text.h"
 
 const char *const job_state_names[JOB_STATES] = {"waiting", "starting", "running",  "stopping",
@@ -45,14 +46,27 @@ bool open_job_find_hosts(open_job *j)
 
 static job_state state_named(const json_t *row, const char *column)
 {
-    return (job_state)(text_find(field_text(row, column), job_state_names, JOB_STATES) %
-                       JOB_STATES);
+    return (job_state)text_find(field_text(row, column), job_state_names, JOB_STATES);
 }
 
-static void take_row(open_job *j, const json_t *row)
+static bool is_count(const json_t *row, const char *column, json_int_t most)
+{
+    const json_t *value = json_object_get(row, column);
+    return json_is_null(value) || (json_is_integer(value) && json_integer_value(value) >= 0 &&
+                                   json_integer_value(value) <= most);
+}
+
+/* Returns whether memory sufficed. */
+static bool parse_column(const json_t *row, const char *column, json_t **value)
+{
+    *value = json_parse_string(field_text(row, column), 0);
+    return *value || errno != ENOMEM;
+}
+
+static bool take_row(open_job *j, const json_t *row)
 {
     j->state = state_named(row, "state");
-    j->next_state = state_named(row, "next_state");
+    j->next_state = *field_text(row, "next_state") ? state_named(row, "next_state") : JOB_WAITING;
     j->attempt = (uint32_t)field_number(row, "attempt");
     j->status = (int)field_number(row, "status");
     j->step_seconds = json_number_value(json_object_get(row, "step_seconds"));
@@ -60,54 +74,115 @@ static void take_row(open_job *j, const json_t *row)
     fc_fail(&j->note, FC_OK, "%s", field_text(row, "note"));
     snprintf(j->submitter.text, sizeof j->submitter.text, "%s", field_text(row, "submitter"));
     j->request_bytes = strlen(field_text(row, "request"));
-    j->request = json_parse_string(field_text(row, "request"), 0);
-    j->plan = json_parse_string(field_text(row, "plan"), 0);
-    j->tasks = json_parse_string(field_text(row, "tasks"), 0);
+    return parse_column(row, "request", &j->request) && parse_column(row, "plan", &j->plan) &&
+           parse_column(row, "tasks", &j->tasks);
 }
 
-static void resume(open_job *j)
+static bool is_under_way(job_state state)
+{
+    return state > JOB_WAITING && state < JOB_DONE;
+}
+
+static bool plans_every_task(const open_job *j)
+{
+    const json_t *hosts = json_object_get(j->plan, "hosts");
+    bool found = json_array_size(j->tasks) > 0;
+    for (size_t rank = 0; found && rank < json_array_size(j->tasks); rank++) {
+        const json_t *host = json_object_get(json_array_get(j->tasks, rank), "host");
+        found = false;
+        for (size_t i = 0; !found && i < json_array_size(hosts); i++)
+            found = json_equal(host, json_array_get(hosts, i));
+    }
+    return found;
+}
+
+/* The column that holds what no scheduler writes, or NULL. */
+static const char *find_damage(const open_job *j, const json_t *row)
+{
+    if (!warrant_is_id(field_text(row, "id")))
+        return "id";
+    if (j->state == JOB_STATES)
+        return "state";
+    if (j->next_state == JOB_STATES || is_under_way(j->next_state))
+        return "next_state";
+    if (!is_count(row, "attempt", INT32_MAX / 2))
+        return "attempt";
+    if (!is_count(row, "output_end", INT64_MAX / 2))
+        return "output.position";
+    if (!json_is_object(j->request))
+        return "request";
+    if (is_under_way(j->state) && json_array_size(json_object_get(j->plan, "hosts")) == 0)
+        return "plan";
+    return is_under_way(j->state) && !plans_every_task(j) ? "tasks" : NULL;
+}
+
+static fc_status resume(open_job *j, fc_error *error)
 {
     if (!open_job_find_hosts(j)) {
+        if (!j->placed)
+            return fc_out_of_memory(error);
         if (j->state == JOB_STOPPING && j->next_state >= JOB_DONE)
             open_job_turn(j, j->next_state, j->note.text);
         else
             open_job_turn(j, JOB_WAITING, "the fleet has changed");
-        return;
+        return FC_OK;
     }
     json_t *rows = book_query(&j->home->book,
                               "SELECT rank, max(ends_at) AS logged FROM output"
                               " WHERE job = ? AND attempt = ? AND rank NOT NULL GROUP BY rank",
                               "[si]", j->id, j->attempt);
+    if (!rows)
+        return fc_fail(error, FC_SYSTEM, "%s", j->home->book.failure.text);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         size_t rank = (size_t)field_number(json_array_get(rows, i), "rank");
         if (rank < json_array_size(j->tasks))
             j->placed[rank].logged = (uint64_t)field_number(json_array_get(rows, i), "logged");
     }
     json_decref(rows);
+    return FC_OK;
 }
 
-open_job *open_job_load(agent_home *home, const char *id)
+fc_status open_job_damaged(const book *b, const char *id, const char *column, fc_error *error)
 {
-    json_t *rows = book_query(&home->book,
+    char row[64];
+    snprintf(row, sizeof row, "job %.40s", id);
+    return database_damaged(b->db, row, column, error);
+}
+
+static fc_status load(open_job *j, const char *id, fc_error *error)
+{
+    book *b = &j->home->book;
+    json_t *rows = book_query(b,
                               "SELECT *, (SELECT max(position) FROM output WHERE job = ?1)"
                               " AS output_end FROM jobs WHERE id = ?1",
                               "[s]", id);
-    open_job *j = json_array_size(rows) == 1 ? calloc(1, sizeof *j) : NULL;
-    if (j) {
-        j->home = home;
-        j->hosts = fc_zeroed(home->fleet.node_count, sizeof *j->hosts);
-        j->unsaved_output = json_array();
-        snprintf(j->id, sizeof j->id, "%s", id);
-        take_row(j, json_array_get(rows, 0));
-    }
+    if (!rows)
+        return fc_fail(error, FC_SYSTEM, "job %.40s: %s", id, b->failure.text);
+    snprintf(j->id, sizeof j->id, "%s", id);
+    j->hosts = fc_zeroed(j->home->fleet.node_count, sizeof *j->hosts);
+    j->unsaved_output = json_array();
+    bool has_memory = j->hosts && j->unsaved_output && take_row(j, json_array_get(rows, 0));
+    const char *damaged = find_damage(j, json_array_get(rows, 0));
     json_decref(rows);
-    if (j && !(j->hosts && j->unsaved_output && j->request)) {
-        open_job_free(j);
+    if (!has_memory)
+        return fc_out_of_memory(error);
+    if (damaged)
+        return open_job_damaged(b, id, damaged, error);
+    return is_under_way(j->state) ? resume(j, error) : FC_OK;
+}
+
+open_job *open_job_load(agent_home *home, const char *id, fc_error *error)
+{
+    open_job *j = calloc(1, sizeof *j);
+    if (!j) {
+        fc_out_of_memory(error);
         return NULL;
     }
-    if (j && j->state > JOB_WAITING && j->state < JOB_DONE)
-        resume(j);
-    return j;
+    j->home = home;
+    if (load(j, id, error) == FC_OK)
+        return j;
+    open_job_free(j);
+    return NULL;
 }
 
 static bool save_row(const open_job *j)
@@ -122,12 +197,13 @@ static bool save_row(const open_job *j)
         j->id);
 }
 
+/* A commit that failed may yet have reached the disk. */
 static bool save_output(const open_job *j)
 {
     book *b = &j->home->book;
     bool good = true;
     for (size_t i = 0; good && i < json_array_size(j->unsaved_output); i++)
-        good = book_write(b, "INSERT INTO output VALUES (?, ?, ?, ?, ?, ?)", "O",
+        good = book_write(b, "INSERT OR REPLACE INTO output VALUES (?, ?, ?, ?, ?, ?)", "O",
                           json_array_get(j->unsaved_output, i));
     return good && book_write(b, "DELETE FROM output WHERE job = ? AND position < ?", "[sI]", j->id,
                               (json_int_t)j->output_end - JOBS_KEPT_OUTPUT);

@@ -57,7 +57,8 @@ typedef struct {
 } open_job;
 
 /* From its row in the record, or NULL. */
-open_job *open_job_load(agent_home *home, const char *id);
+open_job *open_job_load(agent_home *home, const char *id, fc_error *error);
+fc_status open_job_damaged(const book *b, const char *id, const char *column, fc_error *error);
 void open_job_free(open_job *j);
 /* Whether all is on disk. */
 bool open_job_save(open_job *j);

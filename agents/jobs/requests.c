@@ -1,4 +1,6 @@
 /* What submitters ask of a scheduler. Each sees only its own jobs. */
+#include <errno.h>
+
 #include "agents/jobs/scheduler.h"
 #include "agents/jobs/submission.h"
 #include "base/array.h"
@@ -37,6 +39,26 @@ static size_t bytes_held(const inquiry *q)
     return bytes;
 }
 
+/* In one transaction, so that a job that was refused does not run after a restart. */
+static open_job *store_job(const inquiry *q, const char *id, fc_error *error)
+{
+    bool is_written =
+        book_begin(q->book) &&
+        book_write(q->book,
+                   "INSERT OR IGNORE INTO jobs (id, time, submitter, name, state, attempt, note,"
+                   " request) VALUES (?, ?, ?, ?, 'waiting', 0, '', ?)",
+                   "[sfssO]", id, book_time(), q->owner.text, field_text(q->request, "name"),
+                   q->request);
+    open_job *j = is_written ? open_job_load(q->s->home, id, error) : NULL;
+    if (book_end(q->book, j != NULL))
+        return j;
+    if (j || !is_written)
+        *error = q->book->failure;
+    if (j)
+        open_job_free(j);
+    return NULL;
+}
+
 /* The same warrant again is the same job, so a submitter may safely repeat itself. */
 static json_t *enter(const inquiry *q, const char *id)
 {
@@ -46,15 +68,10 @@ static json_t *enter(const inquiry *q, const char *id)
     if (bytes_held(q) + q->request_bytes > JOBS_MOST_HELD)
         return refuse("your unfinished jobs here would take over %s; try later",
                       format_size(JOBS_MOST_HELD).text);
-    if (!book_write(q->book,
-                    "INSERT OR IGNORE INTO jobs (id, time, submitter, name, state, attempt, note,"
-                    " request) VALUES (?, ?, ?, ?, 'waiting', 0, '', ?)",
-                    "[sfssO]", id, book_time(), q->owner.text, field_text(q->request, "name"),
-                    q->request))
-        return refuse("the agent cannot store the job: %s", q->book->failure.text);
+    fc_error why;
     if (!scheduler_find(s, id)) {
-        if (!(s->jobs[s->job_count] = open_job_load(s->home, id)))
-            return refuse("the agent cannot read the job back");
+        if (!(s->jobs[s->job_count] = store_job(q, id, &why)))
+            return refuse("the agent cannot store the job: %s", why.text);
         s->job_count++;
         home_log(s->home, LOG_INFO, "it takes job %s from %s", id,
                  policy_submitter(&s->home->policy, q->submitter)->name);
@@ -87,6 +104,15 @@ static json_t *list(const inquiry *q)
     return rows ? json_pack("{so}", "jobs", rows) : refuse("%s", q->book->failure.text);
 }
 
+/* Takes over the job. */
+static json_t *refuse_as_damaged(const inquiry *q, json_t *found, const char *column)
+{
+    fc_error why;
+    open_job_damaged(q->book, field_text(found, "job"), column, &why);
+    json_decref(found);
+    return refuse("%s", why.text);
+}
+
 /* The job, or a refusal. */
 static json_t *find(const inquiry *q, const char *if_unknown)
 {
@@ -97,12 +123,21 @@ static json_t *find(const inquiry *q, const char *if_unknown)
                               "[ss]", id, q->owner.text);
     json_t *found =
         !rows ? refuse("%s", q->book->failure.text) : json_incref(json_array_get(rows, 0));
+    bool was_read = rows != NULL;
     json_decref(rows);
     if (!found)
         return refuse("this agent has no job '%.60s' of yours%s", id, if_unknown);
-    json_t *tasks = json_parse_string(field_text(found, "tasks"), 0);
-    json_object_set_new(found, "tasks", tasks ? tasks : json_array());
-    return found;
+    if (!was_read)
+        return found;
+    const char *text = field_text(found, "tasks");
+    json_t *tasks = *text ? json_parse_string(text, 0) : json_array();
+    if (!tasks && errno == ENOMEM) {
+        json_decref(found);
+        return refuse("the agent is out of memory");
+    }
+    bool is_list = json_is_array(tasks);
+    json_object_set_new(found, "tasks", tasks);
+    return is_list ? found : refuse_as_damaged(q, found, "tasks");
 }
 
 static json_t *show(const inquiry *q)
@@ -114,8 +149,11 @@ static json_t *show(const inquiry *q)
                                 " AND position > ?2 AND position <= ?3 + (SELECT min(position)"
                                 " FROM output WHERE job = ?1 AND position > ?2) ORDER BY position",
                                 "[sIi]", id, field_number(q->request, "after"), OUTPUT_AN_ANSWER);
+    bool is_in_order = true; /* or else the submitter would ask for the same for ever */
+    for (size_t i = 0; i < json_array_size(output); i++)
+        is_in_order &= json_is_integer(json_object_get(json_array_get(output, i), "position"));
     if (json_object_set_new(found, "output", output) == 0)
-        return found;
+        return is_in_order ? found : refuse_as_damaged(q, found, "output.position");
     json_decref(found); /* with no output, a job that has ended would seem to have no more */
     return refuse("the agent cannot read the job's output: %s", q->book->failure.text);
 }
@@ -163,7 +201,8 @@ json_t *scheduler_answer(scheduler *s, const graph_key *submitter, byte_reader m
                  key_to_base64(submitter->bytes),
                  json_parse(text, length, 0, NULL),
                  length};
-    json_t *given = answer(&q);
+    json_t *given =
+        !q.request && errno == ENOMEM ? refuse("the agent is out of memory") : answer(&q);
     json_decref(q.request);
     return given;
 }

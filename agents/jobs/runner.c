@@ -5,16 +5,17 @@
 #include "agents/jobs/launch.h"
 #include "agents/jobs/letters.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/file.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/regions.h"
 
 enum { LOG_BYTES_A_REPORT = 64 << 10, LEAST_LOG_BYTES = 1024 };
-/* Seconds without an order, until it asks for one; gives up a run that has not started; and forgets
- * one that has no task left. */
+/* Seconds without an order, until it asks for one; gives up a run that has not started; tells the
+ * other hosts that its tasks still run; and stops a hub that no host has spoken for either. */
 #define REMINDER_SECONDS 2.0
 #define READY_SECONDS 300.0
-#define FORGET_SECONDS 86400.0
+#define VOUCH_SECONDS 600.0
+#define IDLE_SECONDS 86400.0
 #define CANCELLED "its submitter has cancelled the job"
 
 struct job_run {
@@ -22,8 +23,16 @@ struct job_run {
     uint32_t scheduler;
     run_state state;
     fc_error trouble; /* why it could not start, or go on */
-    double ordered, reminded;
+    double ordered, reminded, vouched;
+    double needed;   /* when another host last said that it runs tasks of this attempt */
+    bool is_resting; /* its hub is stopped, but its scheduler may still come for the tasks' results
+                      */
 };
+
+static bool holds_nothing(const job_run *run)
+{
+    return run->state == RUN_ENDED || (run->is_resting && !run->launch.hub.keeper);
+}
 
 static uint32_t slots_taken(const job_run *run)
 {
@@ -44,7 +53,7 @@ uint32_t runner_free_slots(const runner *r)
 static bool is_port_free(const runner *r, uint16_t port)
 {
     for (size_t i = 0; i < r->run_count; i++)
-        if (r->runs[i]->state != RUN_ENDED && r->runs[i]->launch.hub.port == port)
+        if (!holds_nothing(r->runs[i]) && r->runs[i]->launch.hub.port == port)
             return false;
     int trial = stream_listen(NULL, port);
     bool is_free = trial >= 0;
@@ -77,7 +86,7 @@ static bool has_room(runner *r)
         return true;
     size_t oldest = SIZE_MAX;
     for (size_t i = 0; i < r->run_count; i++)
-        if (r->runs[i]->state == RUN_ENDED &&
+        if (holds_nothing(r->runs[i]) &&
             (oldest == SIZE_MAX || r->runs[i]->ordered < r->runs[oldest]->ordered))
             oldest = i;
     if (oldest != SIZE_MAX)
@@ -321,12 +330,24 @@ static void take_cancellation(runner *r, const json_t *letter)
     }
 }
 
+static void take_need(runner *r, const json_t *letter)
+{
+    for (size_t i = 0; i < r->run_count; i++) {
+        const launch *l = &r->runs[i]->launch;
+        if (strcmp(l->warrant.job, field_text(letter, "job")) == 0 &&
+            l->attempt == field_number(letter, "attempt"))
+            r->runs[i]->needed = r->now;
+    }
+}
+
 void runner_take(runner *r, uint32_t scheduler, json_t *letter)
 {
     static const char *const orders[] = {"prepare", "start", "watch", "stop"};
     const char *kind = field_text(letter, "kind");
     if (strcmp(kind, "cancel") == 0)
         take_cancellation(r, letter);
+    if (strcmp(kind, "need") == 0)
+        take_need(r, letter);
     if (strcmp(kind, "ask") == 0)
         reply(r, scheduler, letter, offer(r, scheduler, letter));
     for (size_t i = 0; i < FC_COUNT(orders); i++)
@@ -334,13 +355,37 @@ void runner_take(runner *r, uint32_t scheduler, json_t *letter)
             reply(r, scheduler, letter, obey(r, scheduler, kind, letter));
 }
 
+static void tell(runner *r, uint32_t site, const char *kind, const launch *l)
+{
+    mail_send(r->mail, site,
+              json_pack("{ss ss si}", "kind", kind, "job", l->warrant.job, "attempt", l->attempt));
+}
+
+/* A job outlasts its scheduler for as long as any of its tasks runs, and may need every hub. */
+static void tend_hub(runner *r, job_run *run, bool has_news, double now)
+{
+    launch *l = &run->launch;
+    if (slots_taken(run) == 0) {
+        run->is_resting |= now > FC_MAX(run->ordered, run->needed) + IDLE_SECONDS;
+    } else if (now > FC_MAX(run->ordered, run->vouched) + VOUCH_SECONDS) {
+        run->vouched = run->needed = now;
+        for (uint32_t n = 0; n < r->home->fleet.node_count; n++)
+            if (n != r->home->self)
+                tell(r, n, "need", l);
+    }
+    if (run->is_resting && (l->hub.keeper || l->hub.held_port >= 0 || has_news))
+        launch_stop(l);
+    if (!run->is_resting && l->hub.exit != STILL_RUNNING)
+        fc_fail(&run->trouble, FC_SYSTEM, "the job's hub has ended with status %d; see %s",
+                l->hub.exit, launch_file(l, &l->hub, "log").text);
+}
+
 static void tend_run(runner *r, job_run *run, double now)
 {
     launch *l = &run->launch;
     bool has_news = launch_reap(l);
-    if (run->state == RUN_RUNNING && l->hub.exit != STILL_RUNNING)
-        fc_fail(&run->trouble, FC_SYSTEM, "the job's hub has ended with status %d; see %s",
-                l->hub.exit, launch_file(l, &l->hub, "log").text);
+    if (run->state == RUN_RUNNING)
+        tend_hub(r, run, has_news, now);
     if (run->state == RUN_READY && now > run->ordered + READY_SECONDS)
         fc_fail(&run->trouble, FC_TIMEOUT, "the scheduler never started it");
     if (run->trouble.status != FC_OK)
@@ -351,17 +396,17 @@ static void tend_run(runner *r, job_run *run, double now)
         (run->state == RUN_ENDED || now < FC_MAX(run->ordered, run->reminded) + REMINDER_SECONDS))
         return;
     run->reminded = now;
-    mail_send(
-        r->mail, run->scheduler,
-        json_pack("{ss ss si}", "kind", "news", "job", l->warrant.job, "attempt", l->attempt));
+    tell(r, run->scheduler, "news", l);
 }
 
-void runner_tend(runner *r)
+void runner_tend(runner *r, double now)
 {
-    double now = clock_now();
+    r->now = now;
     for (size_t i = r->run_count; i-- > 0;) {
-        tend_run(r, r->runs[i], now);
-        if (now > r->runs[i]->ordered + FORGET_SECONDS && slots_taken(r->runs[i]) == 0)
+        job_run *run = r->runs[i];
+        tend_run(r, run, now);
+        if (holds_nothing(run) &&
+            now > FC_MAX(run->ordered, run->needed) + FC_MAX(IDLE_SECONDS, r->home->policy.keep))
             remove_run(r, i);
     }
 }
@@ -370,7 +415,8 @@ void runner_review(runner *r)
 {
     for (size_t i = 0; i < r->run_count; i++) {
         job_run *run = r->runs[i];
-        if (run->state < RUN_STOPPING && launch_check(&run->launch, &run->trouble) != FC_OK)
+        if (run->state < RUN_STOPPING && !run->is_resting &&
+            launch_check(&run->launch, &run->trouble) != FC_OK)
             stop_run(r, run);
     }
 }
@@ -390,7 +436,7 @@ json_t *runner_list(const runner *r)
     json_t *list = json_array();
     for (size_t i = 0; i < r->run_count; i++) {
         const job_run *run = r->runs[i];
-        if (run->state != RUN_ENDED)
+        if (!holds_nothing(run))
             json_array_append_new(
                 list, json_pack("{ss si ss ss si}", "job", run->launch.warrant.job, "attempt",
                                 run->launch.attempt, "state", names[run->state], "scheduler",

@@ -12,11 +12,12 @@ typedef struct {
     mail *mail;
     job_run *runs[JOBS_MOST_OPEN];
     size_t run_count;
+    double now; /* when it was last tended */
 } runner;
 
 /* Ignores letters that are not for a runner. */
 void runner_take(runner *r, uint32_t scheduler, json_t *letter);
-void runner_tend(runner *r);
+void runner_tend(runner *r, double now);
 /* Stops what the policy no longer allows. */
 void runner_review(runner *r);
 /* Whether a run of that job has not ended, or has had an order in the last so many seconds. */

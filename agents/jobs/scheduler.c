@@ -2,7 +2,7 @@
 
 #include <sodium.h>
 
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 
 fc_status scheduler_open(scheduler *s, agent_home *home, mail *m, fc_error *error)
 {
@@ -17,10 +17,10 @@ fc_status scheduler_open(scheduler *s, agent_home *home, mail *m, fc_error *erro
     fc_status status = rows ? FC_OK : fc_fail(error, FC_SYSTEM, "%s", home->book.failure.text);
     for (size_t i = 0; i < json_array_size(rows) && status == FC_OK; i++) {
         const char *id = field_text(json_array_get(rows, i), "id");
-        if ((s->jobs[s->job_count] = open_job_load(home, id)))
+        if ((s->jobs[s->job_count] = open_job_load(home, id, error)))
             s->job_count++;
         else
-            status = fc_fail(error, FC_SYSTEM, "cannot read job %s from the record", id);
+            status = error->status;
     }
     json_decref(rows);
     return status;

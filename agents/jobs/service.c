@@ -12,8 +12,8 @@
 #include "agents/jobs/sweeping.h"
 #include "agents/store.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/host/settings.h"
-#include "libfedcomm/transport/clock.h"
 #include "topology/ownership.h"
 
 enum { MOST_NODES = 4 * JOBS_MOST_HOSTS, MOST_FOLDER = 3000 };
@@ -180,7 +180,7 @@ static void take_turn(service *v)
     mail_tend(&v->mail);
     for (json_t *letter; (letter = mail_take_own(&v->mail));)
         deliver(v, v->home.self, letter);
-    runner_tend(&v->runner);
+    runner_tend(&v->runner, clock_now());
     scheduler_tend(&v->scheduler);
     showing_tend(&v->showing);
     if (clock_now() >= v->next_sweep)

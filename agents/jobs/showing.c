@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "agents/metrics.h"
+#include "base/clock.h"
 #include "libfedcomm/host/status.h"
-#include "libfedcomm/transport/clock.h"
 
 #define RENEW_SECONDS 0.25
 

@@ -1,6 +1,6 @@
 #include "agents/jobs/scheduler.h"
 #include "base/array.h"
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 #include "topology/base64.h"
 
 #define ASK_AGAIN_SECONDS 0.5
@@ -73,10 +73,15 @@ static void start_deciding(scheduler *s)
                     .offers = v->offers,
                     .earlier = v->job->tasks,
                     .measured = json_object_get(json_array_get(rows, 0), "overlay")};
-    v->deciding = deciding_start(&asked);
-    json_decref(rows);
-    if (!v->deciding)
+    v->deciding = rows ? deciding_start(&asked) : NULL;
+    if (!v->deciding) {
+        open_job_turn(v->job, JOB_WAITING,
+                      rows ? "the scheduler lacks the memory or a thread to place it"
+                           : s->home->book.failure.text);
+        v->job->due = clock_now() + RETRY_SECONDS;
         survey_end(s);
+    }
+    json_decref(rows);
 }
 
 /* It waits for other jobs as long as it takes, but not for hosts that do not answer. */

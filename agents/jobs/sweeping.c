@@ -9,6 +9,7 @@
 
 #include "agents/jobs/launch.h"
 #include "base/array.h"
+#include "base/text.h"
 
 enum { JOBS_A_SWEEP = 8 }; /* each may have much output, and all else waits meanwhile */
 #define LONGEST_PAUSE 3600.0
@@ -35,11 +36,23 @@ static void remove_files(const char *folder, const char *const *endings)
     closedir(listing);
 }
 
+/* Only those that name a folder of a job, since files are removed by these names. */
 static json_t *runs_before(agent_home *h, double time)
 {
-    return book_query(&h->book,
-                      "SELECT job, CAST(attempt AS TEXT) AS attempt FROM runs WHERE time < ?",
-                      "[f]", time);
+    json_t *runs = book_query(
+        &h->book, "SELECT job, CAST(attempt AS TEXT) AS attempt FROM runs WHERE time < ?", "[f]",
+        time);
+    for (size_t i = json_array_size(runs); i-- > 0;) {
+        const json_t *run = json_array_get(runs, i);
+        bool has_id = warrant_is_id(field_text(run, "job"));
+        if (has_id && text_made_of(field_text(run, "attempt"), TEXT_DIGITS))
+            continue;
+        fc_error why;
+        database_damaged(h->book.db, "a row of 'runs'", has_id ? "attempt" : "job", &why);
+        home_log(h, LOG_WARN, "%s", why.text);
+        json_array_remove(runs, i);
+    }
+    return runs;
 }
 
 void sweep_keys(agent_home *h)
@@ -74,6 +87,7 @@ static bool remove_attempt(const runner *r, const json_t *run, double cutoff)
 static bool sweep_runs(const runner *r, double cutoff, bool good)
 {
     json_t *runs = runs_before(r->home, cutoff);
+    good &= runs != NULL;
     for (size_t i = 0; i < json_array_size(runs); i++) {
         const json_t *run = json_array_get(runs, i);
         if (remove_attempt(r, run, cutoff) && good)
@@ -100,6 +114,7 @@ double sweep_ended_jobs(const runner *r)
                            book_time() - JOBS_LONGEST_WARRANT);
     json_t *jobs =
         book_query(b, "SELECT id FROM jobs WHERE ended < ? LIMIT ?", "[fi]", cutoff, JOBS_A_SWEEP);
+    good &= jobs != NULL;
     for (size_t i = 0; good && i < json_array_size(jobs); i++)
         good = remove_job(b, field_text(json_array_get(jobs, i), "id"));
     bool has_more = json_array_size(jobs) == JOBS_A_SWEEP;

@@ -1,5 +1,6 @@
 #include "agents/jobs/warrant.h"
 
+#include <errno.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,6 +127,8 @@ fc_status warrant_open(json_t *sealed, const task_policy *policy,
         return fc_fail(error, FC_SECURITY, "the job's commands have too many words");
     hash_for(WARRANT_PURPOSE, scheduler, text, strlen(text), hash);
     json_t *terms = json_parse_string(text, JSON_REJECT_DUPLICATES);
+    if (!terms && errno == ENOMEM)
+        return fc_out_of_memory(error);
     out->commands = json_incref(json_object_get(terms, "commands"));
     out->tasks = json_incref(json_object_get(terms, "tasks"));
     out->measures = json_array_size(out->tasks) == 0;
@@ -140,6 +143,11 @@ fc_status warrant_open(json_t *sealed, const task_policy *policy,
     if (!policy_submitter(policy, &out->submitter))
         return fc_fail(error, FC_SECURITY, "it does not list the submitter");
     return warrant_check_time(out, error);
+}
+
+bool warrant_is_id(const char *text)
+{
+    return strlen(text) == JOB_ID_LETTERS && text_made_of(text, TEXT_DIGITS "abcdef");
 }
 
 fc_status warrant_check_time(const warrant *w, fc_error *error)

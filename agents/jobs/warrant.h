@@ -31,6 +31,8 @@ fc_status warrant_open(json_t *sealed, const task_policy *policy,
 fc_status warrant_check_time(const warrant *w, fc_error *error);
 /* Only its lists go. */
 void warrant_free(warrant *w);
+/* Whether a job could have that id. */
+bool warrant_is_id(const char *text);
 
 /* Both take only a rank that it has. */
 const char *warrant_task_name(const warrant *w, size_t rank);

@@ -79,7 +79,9 @@ static void measure_round_trips(conductor *c, uint32_t host)
     for (uint32_t left = net->first_hop[host + 1] - net->first_hop[host]; left > 0; left--) {
         uint32_t h = network_find_hop(net, host, (uint32_t)next_number(c, host));
         double round_trip = (double)next_number(c, host) * 1e-6;
-        if (h != NO_HOP)
+        if (round_trip > ANSWER_TIMEOUT) /* trials last some round trips */
+            node_blame(&c->s->node, host, "a round trip longer than it took to answer");
+        else if (h != NO_HOP)
             c->q->round_trips[h] = round_trip;
     }
 }

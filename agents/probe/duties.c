@@ -1,11 +1,12 @@
 /* What every host does on the leader's orders. */
 #include <math.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agents/probe/station.h"
 #include "base/array.h"
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 
 /* A step seals only so much for one link, so that the sockets are never kept waiting for long. */
 enum { PINGS = 8, STEP_BYTES = 256 << 10 };
@@ -173,6 +174,53 @@ static void take_progress(station *s, note_reader *note)
         s->options->progress((size_t)figures[0], (size_t)figures[1], (double)figures[2]);
 }
 
+static void hash_report(const char *report, uint8_t digest[REPORT_DIGEST_BYTES])
+{
+    crypto_generichash(digest, REPORT_DIGEST_BYTES, (const uint8_t *)report, strlen(report), NULL,
+                       0);
+}
+
+void duties_publish(station *s, const char *report)
+{
+    uint8_t digest[REPORT_DIGEST_BYTES];
+    hash_report(report, digest);
+    note_writer note;
+    note_begin(&note, PROBE_DIGEST);
+    note_put_bytes(&note, digest, sizeof digest);
+    for (uint32_t n = 0; n < s->overlay.node_count; n++) {
+        if (s->overlay.nodes[n].role != ROLE_SWITCH)
+            courier_send(&s->courier, n, &note);
+    }
+    note_discard(&note);
+    note_begin(&note, PROBE_RESULT);
+    note_put_text(&note, report);
+    station_announce(s, &note);
+    note_discard(&note);
+}
+
+static void check_report(station *s)
+{
+    if (!station_has_report(s))
+        return;
+    uint8_t digest[REPORT_DIGEST_BYTES];
+    hash_report(s->report, digest);
+    if (memcmp(digest, s->digest, sizeof digest) != 0)
+        node_fail(&s->node, FC_SECURITY, "the report of %s was changed on its way to %s",
+                  label_of(&s->node, s->group.leader).text, label_of(&s->node, s->node.self).text);
+}
+
+static void take_digest(station *s, note_reader *note)
+{
+    size_t length;
+    const uint8_t *digest = note_get_bytes(note, &length);
+    note->failed |= length != sizeof s->digest;
+    if (note->failed)
+        return;
+    memcpy(s->digest, digest, length);
+    s->has_digest = true;
+    check_report(s);
+}
+
 static void take_result(station *s, note_reader *note)
 {
     size_t length;
@@ -186,11 +234,22 @@ static void take_result(station *s, note_reader *note)
     s->report = strndup((const char *)bytes, length);
     if (!s->report)
         node_out_of_memory(&s->node);
+    check_report(s);
+}
+
+static bool may_say(const station *s, uint32_t source, probe_note kind)
+{
+    uint32_t self = s->node.self, leader = s->group.leader;
+    if (kind == PROBE_PROGRESS || kind == PROBE_RESULT)
+        return source == (self == leader ? self : s->group.parent[self]);
+    return source == leader || (kind >= PROBE_ANSWER && kind != PROBE_DIGEST);
 }
 
 void duties_take_note(station *s, uint32_t source, probe_note kind, note_reader *note)
 {
-    if (kind == ORDER_PING)
+    if (!may_say(s, source, kind))
+        note->failed = true;
+    else if (kind == ORDER_PING)
         start_pinging(s);
     else if (kind == ORDER_FLOOD)
         take_flood(s, note);
@@ -204,6 +263,8 @@ void duties_take_note(station *s, uint32_t source, probe_note kind, note_reader 
         take_pong(s, source);
     else if (kind == PROBE_PROGRESS)
         take_progress(s, note);
+    else if (kind == PROBE_DIGEST)
+        take_digest(s, note);
     else if (kind == PROBE_RESULT)
         take_result(s, note);
 }

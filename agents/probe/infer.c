@@ -8,6 +8,8 @@
 
 /* A link that carried nothing must not pass for one with no stated rate. */
 #define LEAST_RATE 125.0
+/* Whatever a host has claimed, an overlay file must be able to say it. */
+#define MOST_RATE 1e17
 
 /* Links between all pairs say no more about the paths than no links do. */
 static bool hides_paths(const inquiry *q)
@@ -28,7 +30,7 @@ static bool hides_paths(const inquiry *q)
 
 static void round_rate(double *rate)
 {
-    parse_rate(format_rate(fmax(*rate, LEAST_RATE)).text, rate, NULL);
+    parse_rate(format_rate(fmin(fmax(*rate, LEAST_RATE), MOST_RATE)).text, rate, NULL);
 }
 
 static void round_figures(const graph *given, graph *g)

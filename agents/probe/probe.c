@@ -12,11 +12,6 @@ static bool is_open(const station *s)
     return s->group.open;
 }
 
-static bool has_report(const station *s)
-{
-    return s->report != NULL;
-}
-
 static void lead(station *s)
 {
     inquiry q;
@@ -25,15 +20,10 @@ static void lead(station *s)
     char *report = NULL;
     double start = s->node.now;
     if (inquiry_init(&q, &s->overlay, &error) || conduct(s, &q, &found, &error) ||
-        probe_report(&q, &found, s->node.now - start, &report, &error)) {
+        probe_report(&q, &found, s->node.now - start, &report, &error))
         node_fail(&s->node, error.status, "%s", error.text);
-    } else {
-        note_writer note;
-        note_begin(&note, PROBE_RESULT);
-        note_put_bytes(&note, report, strlen(report));
-        station_announce(s, &note);
-        note_discard(&note);
-    }
+    else
+        duties_publish(s, report);
     free(report);
     findings_free(&found);
     inquiry_free(&q);
@@ -46,7 +36,7 @@ fc_status probe_run(const probe_options *options, char **report, fc_error *error
         return error->status;
     if (station_await(s, is_open, INFINITY) == FC_OK && s->node.self == s->group.leader)
         lead(s);
-    fc_status status = station_await(s, has_report, INFINITY);
+    fc_status status = station_await(s, station_has_report, INFINITY);
     if (status != FC_OK)
         fc_fail(error, status, "%s%s", s->node.fault.text,
                 status == FC_MISMATCH ? ", and run `fedcomm probe` on all of them" : "");

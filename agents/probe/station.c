@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "libfedcomm/engine/descriptor.h"
 #include "libfedcomm/host/identity.h"
-#include "libfedcomm/transport/clock.h"
 
 #define LONGEST_SLEEP 1.0
 
@@ -131,7 +131,7 @@ static double turn(station *s)
     transport_receive(s->transport);
     mesh_tick(&s->mesh);
     double due = duties_step(s) ? s->node.now : INFINITY;
-    due = fmin(due, group_step(&s->group, s->report != NULL, -INFINITY));
+    due = fmin(due, group_step(&s->group, station_has_report(s), -INFINITY));
     due = fmin(due, mesh_flush(&s->mesh));
     return fmin(due, transport_perform(s->transport));
 }

@@ -23,10 +23,11 @@ typedef enum {
     PROBE_PONG,
     PROBE_FLOOD_END,
     PROBE_PROGRESS, /* down the tree: trials done and expected, seconds left */
+    PROBE_DIGEST,   /* to each host: the report's hash, which no forwarder can change */
     PROBE_RESULT,   /* down the tree: the report */
 } probe_note;
 
-enum { LIST_ITEM_BYTES = 8, LOAD_SCALE = 1000, FILLER_BYTES = 64 << 10 };
+enum { LIST_ITEM_BYTES = 8, LOAD_SCALE = 1000, FILLER_BYTES = 64 << 10, REPORT_DIGEST_BYTES = 32 };
 
 /* Zeroed, it is empty. */
 typedef struct {
@@ -66,7 +67,15 @@ typedef struct station {
 
     const probe_options *options;
     char *report;
+    uint8_t digest[REPORT_DIGEST_BYTES];
+    bool has_digest;
 } station;
+
+/* If the node has not failed, it is then the leader's. */
+static inline bool station_has_report(const station *s)
+{
+    return s->report && s->has_digest;
+}
 
 /* It starts connecting, and returns. */
 fc_status station_open(station **out, const probe_options *options, fc_error *error);
@@ -78,6 +87,9 @@ fc_status station_await(station *s, bool (*condition)(const station *s), double 
 
 /* From the leader to every node, itself included. */
 void station_announce(station *s, const note_writer *note);
+
+/* The same for the report, which lists the keys that the sites will trust. */
+void duties_publish(station *s, const char *report);
 
 /* For station.c. The second returns whether there is more to do at once. */
 void duties_take_note(station *s, uint32_t source, probe_note kind, note_reader *note);
