@@ -20,6 +20,14 @@ static void print_help(const action_menu *menu, FILE *file)
     fprintf(file, "\nexamples:\n%s", menu->examples);
 }
 
+const command_action *find_action(const action_menu *menu, const char *name)
+{
+    for (size_t i = 0; i < menu->count; i++)
+        if (strcmp(name, menu->actions[i].name) == 0)
+            return &menu->actions[i];
+    return NULL;
+}
+
 int run_action(const action_menu *menu, int argc, char **argv)
 {
     if (argc < 2) {
@@ -30,14 +38,14 @@ int run_action(const action_menu *menu, int argc, char **argv)
         print_help(menu, stdout);
         return EXIT_SUCCESS;
     }
-    suggestion close = {.word = argv[1]};
-    for (const command_action *a = menu->actions; a < menu->actions + menu->count; a++) {
-        if (strcmp(argv[1], a->name) == 0) {
-            argv[1] = a->full_name;
-            return a->run(argc - 1, argv + 1);
-        }
-        suggestion_offer(&close, a->name);
+    const command_action *action = find_action(menu, argv[1]);
+    if (action) {
+        argv[1] = action->full_name;
+        return action->run(argc - 1, argv + 1);
     }
+    suggestion close = {.word = argv[1]};
+    for (size_t i = 0; i < menu->count; i++)
+        suggestion_offer(&close, menu->actions[i].name);
     if (!close.best)
         return complain_of_usage(menu->name, "unknown action '%s'", argv[1]);
     return complain_of_usage(menu->name, "unknown action '%s'; did you mean '%s'?", argv[1],

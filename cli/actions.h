@@ -17,6 +17,10 @@ typedef struct {
     size_t count;
 } action_menu;
 
+extern const action_menu overlay_menu, topo_menu;
+
+/* NULL if the menu has none of that name. */
+const command_action *find_action(const action_menu *menu, const char *name);
 int run_action(const action_menu *menu, int argc, char **argv);
 
 #endif

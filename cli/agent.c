@@ -5,6 +5,7 @@
 #include "agents/jobs/service.h"
 #include "cli/command.h"
 #include "cli/flags.h"
+#include "cli/json_memory.h"
 #include "cli/loopback.h"
 
 static const char help[] =
@@ -77,12 +78,13 @@ int command_agent(int argc, char **argv)
             return flags_help_or_complain(option, argv, options, help);
         }
     }
-    if (optind < argc)
-        return complain_of_usage("agent", "agent takes options only, not \"%s\"", argv[optind]);
     if (tasks && (!chosen.state || chosen.once))
         return complain_of_usage("agent", "--tasks needs --state, and takes no --once");
     if (chosen.kept_rows > 0 && (!chosen.state || tasks))
         return complain_of_usage("agent", "--keep-rows needs --state, and takes no --tasks");
+    int refusal = flags_check_node(argc, argv, chosen.config.overlay, chosen.config.key);
+    if (refusal != GO_ON)
+        return refusal;
 
     struct sigaction on_signal = {.sa_handler = take_signal, .sa_flags = SA_RESTART};
     sigaction(SIGTERM, &on_signal, NULL);
@@ -91,8 +93,10 @@ int command_agent(int argc, char **argv)
     /* Whoever reads its log may go away, and a file may reach its limit. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    if (tasks)
+    if (tasks) {
         allow_open_files(FILES_FOR_JOBS);
+        insist_on_memory_for_json();
+    }
     fc_status status =
         tasks ? agent_serve_jobs(&chosen, tasks, &error) : agent_serve(&chosen, &error);
     return status == FC_OK ? EXIT_SUCCESS : complain("%s", error.text);

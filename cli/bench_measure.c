@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/order.h"
 #include "base/random.h"
-#include "libfedcomm/transport/clock.h"
 
 /* Workers leave a barrier at different moments, so one sample is several calls in a row. */
 #define SAMPLE_SECONDS 5e-3

@@ -5,6 +5,7 @@
 #include "cli/check_report.h"
 #include "cli/command.h"
 #include "cli/flags.h"
+#include "cli/json_memory.h"
 
 #define DEFAULT_TIMEOUT 3.0
 
@@ -70,9 +71,9 @@ int command_check(int argc, char **argv)
             return flags_help_or_complain(option, argv, options, help);
         }
     }
-    if (optind < argc)
-        return complain_of_usage("check", "check takes options only, not \"%s\"", argv[optind]);
     if (chosen.timeout <= 0)
         return complain_of_usage("check", "--timeout must be more than 0");
-    return run(&config, &chosen, as_json);
+    int refusal = flags_check_node(argc, argv, config.overlay, config.key);
+    insist_on_memory_for_json();
+    return refusal == GO_ON ? run(&config, &chosen, as_json) : refusal;
 }

@@ -47,6 +47,12 @@ int complain_of_usage(const char *command, const char *format, ...)
     return EXIT_USAGE;
 }
 
+int complain_of(const char *command, const fc_error *error)
+{
+    return error->status == FC_INVALID ? complain_of_usage(command, "%s", error->text)
+                                       : complain("%s", error->text);
+}
+
 int complain_of_option(int result, char **argv, const struct option *options)
 {
     const char *given = argv[optind - 1];
@@ -78,7 +84,8 @@ fc_status parse_collective(const char *text, collective *kind, bool *varied, fc_
     for (collective known = 0; known < COLLECTIVE_COUNT; known++)
         suggestion_offer(&close, collective_name(known));
     if (!close.best)
-        return fc_fail(error, FC_INVALID, "unknown collective '%s'", text);
+        return fc_fail(error, FC_INVALID,
+                       "unknown collective '%s'; start with one, such as allreduce", text);
     return fc_fail(error, FC_INVALID, "unknown collective '%s'; did you mean '%s'?", text,
                    close.best);
 }

@@ -33,7 +33,10 @@ void remark(const char *format, ...) FC_PRINTF(1, 2);
 int complain(const char *format, ...) FC_PRINTF(1, 2);
 /* The same with a pointer to the command's --help, and returns EXIT_USAGE. */
 int complain_of_usage(const char *command, const char *format, ...) FC_PRINTF(2, 3);
-/* The same for the ':' or '?' that getopt_long returned, its short options starting with ':'. */
+/* One or the other: FC_INVALID is wrong usage. */
+int complain_of(const char *command, const fc_error *error);
+/* As of usage, for the ':' or '?' that getopt_long returned, its short options starting with ':'.
+ */
 struct option;
 int complain_of_option(int result, char **argv, const struct option *options);
 

@@ -1,5 +1,6 @@
 #include "cli/flags.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,6 +12,27 @@ int flags_help_or_complain(int flag, char **argv, const struct option *known, co
         return complain_of_option(flag, argv, known);
     fputs(help, stdout);
     return EXIT_SUCCESS;
+}
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+int flags_check_node(int argc, char **argv, const char *overlay, const char *key)
+{
+    const char *command = argv[0];
+    if (optind < argc)
+        return complain_of_usage(command, "%s takes options only, not \"%s\"", command,
+                                 argv[optind]);
+    if (is_set("FEDCOMM_TOKEN") || is_set("FEDCOMM_RENDEZVOUS")) /* the library judges those */
+        return GO_ON;
+    if (!overlay && !is_set("FEDCOMM_OVERLAY"))
+        return complain_of_usage(command, "%s needs --overlay FILE, or FEDCOMM_OVERLAY", command);
+    if (!key && !is_set("FEDCOMM_KEY"))
+        return complain_of_usage(command, "%s needs --key FILE, or FEDCOMM_KEY", command);
+    return GO_ON;
 }
 
 int flags_read(int argc, char **argv, const struct option *known, const char *help,

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/suggest.h"
+#include "cli/actions.h"
 #include "cli/command.h"
 #include "libfedcomm/security/keys.h"
 
@@ -47,20 +48,32 @@ static void print_help(FILE *file)
           file);
 }
 
-static int run_command(int argc, char **argv)
+/* Or NULL. An action may have been typed without its command, or a short name in full. */
+static const char *guess_command(const char *word)
 {
-    suggestion close = {.word = argv[0]};
+    const command_action *action = find_action(&overlay_menu, word);
+    if (action || (action = find_action(&topo_menu, word)))
+        return action->full_name;
+    suggestion close = {.word = word};
     for (size_t i = 0; i < FC_COUNT(commands); i++) {
-        if (strcmp(argv[0], commands[i].name) == 0)
-            return commands[i].run(argc, argv);
+        if (strncmp(word, commands[i].name, strlen(commands[i].name)) == 0)
+            return commands[i].name;
         suggestion_offer(&close, commands[i].name);
     }
     suggestion_offer(&close, "--help");
     suggestion_offer(&close, "--version");
-    const char *kind = argv[0][0] == '-' ? "option" : "command";
-    if (!close.best)
+    return close.best;
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (size_t i = 0; i < FC_COUNT(commands); i++)
+        if (strcmp(argv[0], commands[i].name) == 0)
+            return commands[i].run(argc, argv);
+    const char *kind = argv[0][0] == '-' ? "option" : "command", *meant = guess_command(argv[0]);
+    if (!meant)
         return complain_of_usage("", "unknown %s '%s'", kind, argv[0]);
-    return complain_of_usage("", "unknown %s '%s'; did you mean '%s'?", kind, argv[0], close.best);
+    return complain_of_usage("", "unknown %s '%s'; did you mean '%s'?", kind, argv[0], meant);
 }
 
 static int dispatch(int argc, char **argv)
@@ -69,6 +82,8 @@ static int dispatch(int argc, char **argv)
         print_help(stderr);
         return EXIT_USAGE;
     }
+    if (strcmp(argv[1], "help") == 0 && argc > 3)
+        return run_command(3, (char *[]){argv[2], argv[3], "--help", NULL});
     if (strcmp(argv[1], "help") == 0 && argc > 2)
         return run_command(2, (char *[]){argv[2], "--help", NULL});
     if (strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||

@@ -8,7 +8,8 @@ static const command_action actions[] = {
     {"rotate", "overlay rotate", "give a node a new key, and revoke its old one",
      command_overlay_rotate},
     {"revoke", "overlay revoke", "revoke a node, a key or a token", command_overlay_revoke},
-    {"set", "overlay set", "set the voters, the minimum size, or whether guests may join",
+    {"set", "overlay set",
+     "set the voters, the minimum size, the secure rule, or whether guests may join",
      command_overlay_set},
     {"sign", "overlay sign", "sign it as its owner", command_overlay_sign},
     {"verify", "overlay verify", "check it, and print its fingerprint", command_overlay_verify},
@@ -16,7 +17,7 @@ static const command_action actions[] = {
      command_overlay_token},
 };
 
-static const action_menu menu = {
+const action_menu overlay_menu = {
     "overlay", "Assemble an overlay from the sites' public keys, sign it and update it.",
     "  fedcomm overlay add sites.yaml paris --key paris.pub --address paris.example.org:7400\n"
     "  fedcomm overlay add sites.yaml clinic --key clinic.pub\n"
@@ -27,5 +28,5 @@ static const action_menu menu = {
 
 int command_overlay(int argc, char **argv)
 {
-    return run_action(&menu, argc, argv);
+    return run_action(&overlay_menu, argc, argv);
 }

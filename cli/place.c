@@ -2,13 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "base/file.h"
 #include "base/memory_stream.h"
 #include "cli/command.h"
 #include "cli/place/options.h"
 #include "cli/place/placed.h"
-#include "placement/job/patterns.h"
 #include "placement/model/weights.h"
 #include "placement/qap.h"
 #include "sim/step.h"
@@ -99,24 +97,6 @@ static fc_status place_and_report(const place_arguments *a, const job_spec *spec
     return status;
 }
 
-/* Before the network is built, which takes gigabytes for a large mesh. */
-static fc_status check_size(const job_spec *spec, const graph *g, fc_error *error)
-{
-    place_node *nodes = fc_zeroed(g->node_count, sizeof *nodes);
-    fc_status status = nodes ? job_check_patterns(spec, g, error) : fc_out_of_memory(error);
-    if (status == FC_OK)
-        status = place_describe_nodes(spec, g, nodes, error);
-    uint32_t with_slots = 0;
-    for (uint32_t n = 0; status == FC_OK && n < g->node_count; n++)
-        with_slots += nodes[n].slots > 0;
-    free(nodes);
-    if (with_slots > PLACE_MAX_NODES)
-        return fc_fail(error, FC_CONFIG,
-                       "%s: %u nodes have slots, and the most is %d; give some 'slots: 0'",
-                       spec->source, with_slots, PLACE_MAX_NODES);
-    return status;
-}
-
 static fc_status place_files(const place_arguments *a, fc_error *error)
 {
     job_spec spec;
@@ -126,7 +106,7 @@ static fc_status place_files(const place_arguments *a, fc_error *error)
     if (status == FC_OK)
         status = overlay_read(input_path(a->overlay_path), &g, error);
     if (status == FC_OK)
-        status = check_size(&spec, &g, error);
+        status = place_check_size(&spec, &g, error);
     if (status == FC_OK)
         status = network_build(&g, &net, error);
     if (status == FC_OK)

@@ -236,6 +236,8 @@ int command_plan(int argc, char **argv)
     if (status != EXIT_SUCCESS)
         return status;
     fc_error error;
+    if (options.algorithm_name && strcmp(options.algorithm_name, "all") == 0)
+        return complain_of_usage("plan", "--algo takes one name; --compare shows them all");
     if (choice_parse(options.algorithm_name, options.kind, &options.choice, &error) != FC_OK)
         return complain_of_usage("plan", "%s", error.text);
     return plan_overlay(&options, &error) == FC_OK ? EXIT_SUCCESS : complain("%s", error.text);

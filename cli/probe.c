@@ -154,8 +154,9 @@ int command_probe(int argc, char **argv)
             return flags_help_or_complain(option, argv, options, help);
         }
     }
-    if (optind < argc)
-        return complain_of_usage("probe", "probe takes options only, not \"%s\"", argv[optind]);
+    int refusal = flags_check_node(argc, argv, asked.config.overlay, asked.config.key);
+    if (refusal != GO_ON)
+        return refusal;
 
     char *json;
     if (probe_run(&asked, &json, &error) != FC_OK)

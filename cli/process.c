@@ -30,7 +30,7 @@ void guard_hold_signals(process_guard *guard)
     sigset_t held = guard->stops;
     sigaddset(&held, SIGCHLD);
     sigaddset(&held, SIGPIPE);
-    sigaddset(&held, SIGTTOU); /* the guard writes to the terminal from the background */
+    sigaddset(&held, SIGTTOU); /* at first the guard is in the terminal's background */
     sigprocmask(SIG_BLOCK, &held, &guard->original_mask);
 }
 
@@ -91,36 +91,68 @@ void guard_raise(int signal_number)
     raise(signal_number);
 }
 
-/* Closing `report` on exec tells the parent of success. */
-static _Noreturn void become(const process_guard *guard, pid_t parent, int report,
+typedef struct {
+    pid_t child;
+    int cause;
+} start_failure;
+
+int guard_open_line(starting_line *line)
+{
+    if (pipe(line->gate) != 0)
+        return errno;
+    if (pipe(line->failures) == 0)
+        return 0;
+    int cause = errno;
+    close(line->gate[0]);
+    close(line->gate[1]);
+    return cause;
+}
+
+static _Noreturn void become(const process_guard *guard, const starting_line *line, pid_t parent,
                              const char *program, char *const *argv)
 {
     signal_me_when_orphaned(parent, SIGKILL);
-    if (guard->front_group > 0)
-        setpgid(0, guard->front_group);
+    close(line->gate[1]);
+    close(line->failures[0]);
+    while (read(line->gate[0], &(char){0}, 1) < 0 && errno == EINTR)
+        continue;
+    close(line->gate[0]);
     sigprocmask(SIG_SETMASK, &guard->original_mask, NULL);
-    if (fcntl(report, F_SETFD, FD_CLOEXEC) == 0)
+    if (fcntl(line->failures[1], F_SETFD, FD_CLOEXEC) == 0)
         execvp(program, argv);
-    int cause = errno;
-    _exit(write(report, &cause, sizeof cause) == sizeof cause ? EXIT_SUCCESS : EXIT_FAILURE);
+    start_failure failure = {.cause = errno};
+    failure.child = getpid();
+    _exit(write(line->failures[1], &failure, sizeof failure) > 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-int guard_spawn(const process_guard *guard, const char *program, char *const *argv, pid_t *child)
+int guard_spawn(const process_guard *guard, const starting_line *line, const char *program,
+                char *const *argv, pid_t *child)
 {
-    int report[2];
-    if (pipe(report) != 0)
-        return errno;
     pid_t parent = getpid(), pid = fork();
-    if (pid == 0) {
-        close(report[0]);
-        become(guard, parent, report[1], program, argv);
-    }
-    int cause = pid < 0 ? errno : 0;
-    close(report[1]);
-    if (pid > 0 && read(report[0], &cause, sizeof cause) <= 0)
-        *child = pid;
-    close(report[0]);
-    return cause;
+    if (pid < 0)
+        return errno;
+    if (pid == 0)
+        become(guard, line, parent, program, argv);
+    if (guard->front_group > 0)
+        setpgid(pid, guard->front_group);
+    *child = pid;
+    return 0;
+}
+
+int guard_release(const process_guard *guard, starting_line *line, pid_t *failed)
+{
+    if (guard->front_group > 0) /* a group's leader cannot start a session */
+        setpgid(0, guard->front_group);
+    setsid();
+    close(line->gate[0]);
+    close(line->gate[1]);
+    close(line->failures[1]);
+    start_failure first = {0}, next;
+    while (read(line->failures[0], &next, sizeof next) == sizeof next)
+        first = first.child && first.child < next.child ? first : next;
+    close(line->failures[0]);
+    *failed = first.child;
+    return first.cause;
 }
 
 int guard_pause(const process_guard *guard, double seconds, bool until_child_ends)

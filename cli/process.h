@@ -3,7 +3,9 @@
  * The process that the user started, the front, forks a guard and then only passes signals on.
  * The guard starts the children, inherits whatever they orphan, and gets SIGTERM if the front dies.
  * It stands outside the front's process group, so it survives a SIGKILL of that whole group. The
- * children stand inside, so the terminal and job control treat them as usual.
+ * children stand inside, so the terminal and job control treat them as usual. Before they run, the
+ * guard leaves the session too: as a parent within it, it would make each child's end look like
+ * the orphaning of that group, which the kernel hangs up if any of its processes is stopped.
  */
 #ifndef CLI_PROCESS_H
 #define CLI_PROCESS_H
@@ -24,6 +26,11 @@ typedef struct {
     sigset_t original_mask;
 } process_guard;
 
+/* Children that wait to run their programs. Both are pipes. */
+typedef struct {
+    int gate[2], failures[2];
+} starting_line;
+
 /* From here on, signals are only taken by the waiting functions below. */
 void guard_hold_signals(process_guard *guard);
 /* Returns in both processes. */
@@ -35,8 +42,14 @@ int guard_wait(const process_guard *guard, int *stopped_by);
 /* Dies of `signal_number`, so that a calling shell sees what happened. */
 void guard_raise(int signal_number);
 
-/* In the guard: runs `program`, found on the PATH, with our environment. Returns 0 or an errno. */
-int guard_spawn(const process_guard *guard, const char *program, char *const *argv, pid_t *child);
+/* In the guard, once. These two return 0 or an errno. */
+int guard_open_line(starting_line *line);
+/* The child is to run `program`, found on the PATH, with our environment as it is now. */
+int guard_spawn(const process_guard *guard, const starting_line *line, const char *program,
+                char *const *argv, pid_t *child);
+/* Lets them all run. Returns 0, or the errno of one that could not, which is then `*failed`. */
+int guard_release(const process_guard *guard, starting_line *line, pid_t *failed);
+
 /* Waits for a stop signal, which it returns, or else for the time or (if asked) a child's end. */
 int guard_pause(const process_guard *guard, double seconds, bool until_child_ends);
 

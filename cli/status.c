@@ -8,6 +8,7 @@
 #include "agents/export.h"
 #include "cli/command.h"
 #include "cli/flags.h"
+#include "cli/json_memory.h"
 #include "cli/status_report.h"
 #include "libfedcomm/host/responder.h"
 #include "libfedcomm/host/status.h"
@@ -60,6 +61,7 @@ static int show(const char *folder, bool as_json)
     int count = scandir(folder, &entries, is_socket_name, alphasort);
     if (count < 0)
         return complain("cannot read %s: %s", folder, strerror(errno));
+    insist_on_memory_for_json();
     json_t *answers = json_array();
     bool is_whole = true;
     for (int i = 0; i < count; i++) {
@@ -106,5 +108,5 @@ int command_status(int argc, char **argv)
     fc_error error;
     return export_record(folder, table, as_json, stdout, &error) == FC_OK
                ? EXIT_SUCCESS
-               : complain("%s", error.text);
+               : complain_of("status", &error);
 }

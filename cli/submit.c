@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/flags.h"
+#include "cli/json_memory.h"
 #include "cli/submit_follow.h"
 #include "topology/document_values.h"
 #include "topology/overlay.h"
@@ -306,5 +307,6 @@ int command_submit(int argc, char **argv)
     if (!o.key || !o.overlay || !*o.overlay)
         return complain_of_usage("submit", "submit needs %s", o.key ? "--overlay" : "--key");
     o.subject = o.action ? o.subject : argv[optind];
+    insist_on_memory_for_json();
     return submit(&o);
 }

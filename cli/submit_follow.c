@@ -5,9 +5,9 @@
 
 #include "agents/jobs/open_job.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "libfedcomm/transport/clock.h"
 
 enum { GLANCE_MS = 100, LONGEST_LINE = 4096 };
 #define RESTART_SECONDS 180.0
@@ -95,7 +95,7 @@ static fc_status ask_patiently(job_client *c, const char *id, follower *f, fc_er
         fc_status status = client_ask(c, request, &shown, error);
         if (status == FC_OK)
             break;
-        if (!f->job || status == FC_INVALID || clock_now() > until)
+        if (!c->was_answered || status == FC_INVALID || clock_now() > until)
             return status;
         if (!has_warned)
             remark("%s; waiting for it to come back", error->text);

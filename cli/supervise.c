@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/loopback.h"
-#include "libfedcomm/transport/clock.h"
 
 #define SECONDS_TO_REPORT 10.0 /* for the other workers to say what they saw of a failure */
 #define SECONDS_AFTER_INTERRUPT 2.0
@@ -28,6 +28,7 @@ typedef enum { RUNNING, REPORTING, INTERRUPTED, TERMINATING, KILLING } phase;
 typedef struct {
     const process_guard *guard;
     const graph *graph;
+    starting_line line;
     pid_t *pids; /* for each node; 0 if it is not running */
     uint32_t workers_running;
     bool is_elastic; /* the others outlive a worker that fails */
@@ -157,6 +158,13 @@ static bool set_place(const graph *g, uint32_t node)
                                set_number("LOCAL_WORLD_SIZE", g->worker_count));
 }
 
+static void fail_to_run(supervisor *s, const char *program, int cause)
+{
+    complain("cannot run '%s': %s", program, strerror(cause));
+    fail_with(s, cause == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+    terminate(s);
+}
+
 static void start_node(supervisor *s, const fleet *files, uint32_t node, const char *program,
                        char *const *argv)
 {
@@ -164,20 +172,23 @@ static void start_node(supervisor *s, const fleet *files, uint32_t node, const c
     if (set_place(s->graph, node) &&
         setenv("FEDCOMM_OVERLAY", fleet_overlay_of(files, node), 1) == 0 &&
         setenv("FEDCOMM_KEY", files->key_paths[node], 1) == 0)
-        cause = guard_spawn(s->guard, program, argv, &s->pids[node]);
-    if (cause == 0) {
-        s->workers_running += s->graph->nodes[node].role == ROLE_WORKER;
-        take_signal(s, guard_pause(s->guard, 0, false));
+        cause = guard_spawn(s->guard, &s->line, program, argv, &s->pids[node]);
+    if (cause != 0) {
+        fail_to_run(s, program, cause);
         return;
     }
-    complain("cannot run '%s': %s", program, strerror(cause));
-    fail_with(s, cause == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
-    terminate(s);
+    s->workers_running += s->graph->nodes[node].role == ROLE_WORKER;
+    take_signal(s, guard_pause(s->guard, 0, false));
 }
 
 static void start_all(supervisor *s, const fleet *files, char *const *command)
 {
     const graph *g = s->graph;
+    int cause = guard_open_line(&s->line);
+    if (cause != 0) {
+        fail_to_run(s, command[0], cause);
+        return;
+    }
     for (uint32_t rank = 0; rank < g->worker_count && s->phase == RUNNING; rank++)
         start_node(s, files, g->workers[rank], command[0], command);
 
@@ -186,6 +197,12 @@ static void start_all(supervisor *s, const fleet *files, char *const *command)
     for (uint32_t n = 0; n < g->node_count && s->phase == RUNNING; n++)
         if (g->nodes[n].role == ROLE_RELAY || g->nodes[n].role == ROLE_AGGREGATOR)
             start_node(s, files, n, agent[0], agent);
+
+    pid_t failed;
+    cause = guard_release(s->guard, &s->line, &failed);
+    for (uint32_t n = 0; n < g->node_count && cause != 0 && s->phase == RUNNING; n++)
+        if (s->pids[n] == failed)
+            fail_to_run(s, g->nodes[n].role == ROLE_WORKER ? command[0] : agent[0], cause);
     free(self);
 }
 

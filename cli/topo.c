@@ -10,13 +10,13 @@ static const command_action actions[] = {
     {"export", "topo export", "write an overlay as DOT, GraphML or JSON", command_topo_export},
 };
 
-static const action_menu menu = {"topo", "Make, inspect and convert overlays.",
-                                 "  fedcomm topo import Geant2012.gml > geant.yaml\n"
-                                 "  fedcomm topo gen ring 16 > ring.yaml\n"
-                                 "  fedcomm topo show geant.yaml --svg geant.svg\n",
-                                 actions, FC_COUNT(actions)};
+const action_menu topo_menu = {"topo", "Make, inspect and convert overlays.",
+                               "  fedcomm topo import Geant2012.gml > geant.yaml\n"
+                               "  fedcomm topo gen ring 16 > ring.yaml\n"
+                               "  fedcomm topo show geant.yaml --svg geant.svg\n",
+                               actions, FC_COUNT(actions)};
 
 int command_topo(int argc, char **argv)
 {
-    return run_action(&menu, argc, argv);
+    return run_action(&topo_menu, argc, argv);
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 
 enum { PARCELS_A_WRITE = 64 };
 

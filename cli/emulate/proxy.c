@@ -12,11 +12,11 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/emulate/crossing.h"
 #include "cli/emulate/gauge.h"
-#include "libfedcomm/transport/clock.h"
 
 #define SECONDS_BETWEEN_LOOKS 0.05 /* for hosts that have begun to listen */
 

@@ -42,7 +42,7 @@ static fc_status check_name(const graph *g, const char *name, fc_error *error)
         return fc_fail(error, FC_INVALID, "a node's name is printable text of 1 to %d bytes",
                        OVERLAY_MAX_NAME);
     if (graph_find_name(g, name) != NO_NODE)
-        return fc_fail(error, FC_INVALID,
+        return fc_fail(error, FC_CONFIG,
                        "'%.60s' is listed already; choose another name, or give it a new key with "
                        "'fedcomm overlay rotate'",
                        name);
@@ -76,7 +76,7 @@ static fc_status add_address(graph *g, uint32_t node, const char *text, fc_error
         for (size_t i = 0; i < other->address_count; i++)
             if (other->addresses[i].port == address.port &&
                 strcmp(other->addresses[i].host, address.host) == 0)
-                return fc_fail(error, FC_INVALID,
+                return fc_fail(error, FC_CONFIG,
                                "'%.60s' has the address %.80s already; give each node its own",
                                other->name, text);
     return graph_add_address(g, node, address.host, address.port, error);
@@ -147,7 +147,7 @@ static fc_status add_link(graph *g, uint32_t node, const char *given, fc_error *
 static fc_status add_links(const overlay_request *asked, graph *g, uint32_t node, fc_error *error)
 {
     if (g->rules.is_open)
-        return fc_fail(error, FC_INVALID, "an open overlay is a full mesh; leave out --link");
+        return fc_fail(error, FC_CONFIG, "an open overlay is a full mesh; leave out --link");
     bool was_mesh = g->link_count == 0;
     fc_status status = was_mesh ? write_out_mesh(g, node, error) : FC_OK;
     size_t written = was_mesh ? g->link_count / 2 : 0;

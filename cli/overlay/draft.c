@@ -45,7 +45,7 @@ static fc_status load(draft *d, bool may_create, fc_error *error)
     d->exists = stat(d->path, &info) == 0;
     d->mode = d->exists ? info.st_mode : 0;
     if (d->exists && !S_ISREG(d->mode))
-        return fc_fail(error, FC_INVALID, "%s is not a regular file, so it cannot be edited",
+        return fc_fail(error, FC_CONFIG, "%s is not a regular file, so it cannot be edited",
                        d->name);
     if (may_create && (!d->exists || info.st_size == 0))
         return FC_OK;

@@ -15,13 +15,13 @@ fc_status node_take_key(graph *g, uint32_t node, const char *given, fc_error *er
         return status;
     static const char advice[] = "have the site make a new one with 'fedcomm keygen'";
     if (graph_revokes(g, key.bytes))
-        return fc_fail(error, FC_INVALID, "that key is revoked; %s", advice);
+        return fc_fail(error, FC_CONFIG, "that key is revoked; %s", advice);
     uint32_t holder = graph_find_key(g, key.bytes);
     if (holder != NO_NODE)
-        return fc_fail(error, FC_INVALID, "'%.60s' has that key already; %s", g->nodes[holder].name,
+        return fc_fail(error, FC_CONFIG, "'%.60s' has that key already; %s", g->nodes[holder].name,
                        advice);
     if (g->rules.has_owner && memcmp(key.bytes, g->rules.owner.bytes, sizeof key.bytes) == 0)
-        return fc_fail(error, FC_INVALID, "that is the owner's key, which no node can use; %s",
+        return fc_fail(error, FC_CONFIG, "that is the owner's key, which no node can use; %s",
                        advice);
     memcpy(g->nodes[node].key, key.bytes, sizeof key.bytes);
     g->nodes[node].has_key = true;

@@ -37,6 +37,14 @@ static void print_names(const graph *g, const char *first, node_test *is_wanted)
             printf("%s%s", count++ ? ", " : first, g->nodes[n].name);
 }
 
+static bool has_too_few(const graph *g)
+{
+    uint32_t workers = 0;
+    for (uint32_t rank = 0; rank < g->worker_count; rank++)
+        workers += !is_revoked(g, &g->nodes[g->workers[rank]]);
+    return !g->rules.is_open && workers < g->rules.secure;
+}
+
 static void print_table(const graph *g, const char *fingerprint, const char *lack)
 {
     const graph_rules *rules = &g->rules;
@@ -49,7 +57,8 @@ static void print_table(const graph *g, const char *fingerprint, const char *lac
     if (rules->minimum > 0)
         printf("minimum      %u worker%s\n", rules->minimum, text_plural(rules->minimum));
     if (rules->secure > 0)
-        printf("secure       averages only, of at least %u workers\n", rules->secure);
+        printf("secure       averages only, of at least %u workers%s\n", rules->secure,
+               has_too_few(g) ? "; with so few listed, every one would fail" : "");
     if (rules->revoked_count > 0) {
         printf("revoked      %zu", rules->revoked_count);
         print_names(g, "; shut out: ", is_revoked);

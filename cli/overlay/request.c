@@ -50,7 +50,8 @@ int request_run(const overlay_action *action, int argc, char **argv)
         status = read_operands(action, argc, argv, &asked);
     if (status == GO_ON) {
         fc_error error;
-        status = action->run(&asked, &error) == FC_OK ? EXIT_SUCCESS : complain("%s", error.text);
+        fc_status outcome = action->run(&asked, &error);
+        status = outcome == FC_OK ? EXIT_SUCCESS : complain_of(argv[0], &error);
     }
     free(asked.flags);
     return status;
@@ -61,12 +62,12 @@ static fc_status parse_key_file(char *text, size_t length, const char *path, gra
 {
     base64_squeeze(text, FC_MIN(length, MOST_KEY_FILE_BYTES));
     if (strstr(text, "secret:"))
-        return fc_fail(error, FC_INVALID,
+        return fc_fail(error, FC_CONFIG,
                        "%s holds a secret key, which stays at its site; give the value on its "
                        "'public:' line",
                        path);
     if (!base64_parse(text, key->bytes, sizeof key->bytes))
-        return fc_fail(error, FC_INVALID,
+        return fc_fail(error, FC_CONFIG,
                        "%s holds no public key; it should hold just the 44 characters that "
                        "'fedcomm keygen' prints",
                        path);
@@ -80,8 +81,10 @@ fc_status request_public_key(const char *given, const char *option, graph_key *k
     char *text;
     size_t length;
     int cause = file_read(given, MOST_KEY_FILE_BYTES, &text, &length);
+    if (cause != 0 && strchr(given, '.')) /* no key has a dot */
+        return fc_fail_system(error, cause, "%s: cannot read %s", option, given);
     if (cause != 0)
-        return fc_fail(error, FC_INVALID,
+        return fc_fail(error, FC_CONFIG,
                        "%s takes the 44 characters that 'fedcomm keygen' prints, or a file that "
                        "holds them; got %zu characters, which as a file give: %s",
                        option, strlen(given), strerror(cause));
@@ -100,8 +103,8 @@ fc_status request_node(const graph *g, const char *name, uint32_t *node, fc_erro
     for (uint32_t n = 0; n < g->node_count; n++)
         suggestion_offer(&close, g->nodes[n].name);
     if (close.best)
-        return fc_fail(error, FC_INVALID, "unknown node '%.60s'; did you mean '%.60s'?", name,
+        return fc_fail(error, FC_CONFIG, "unknown node '%.60s'; did you mean '%.60s'?", name,
                        close.best);
-    return fc_fail(error, FC_INVALID,
+    return fc_fail(error, FC_CONFIG,
                    "unknown node '%.60s'; list it first, with 'fedcomm overlay add'", name);
 }

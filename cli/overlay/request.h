@@ -48,6 +48,7 @@ typedef struct {
     const struct option *options;
     const char *subject; /* what follows FILE, such as "a node's name"; or NULL */
     unsigned required;   /* a bit for each flag */
+    /* FC_INVALID if the arguments are wrong whatever the files hold. */
     fc_status (*run)(const overlay_request *asked, fc_error *error);
 } overlay_action;
 

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/suggest.h"
 #include "cli/command.h"
 #include "cli/overlay/draft.h"
 #include "topology/base64.h"
@@ -20,7 +21,7 @@ static const char help[] =
 static fc_status take_key_of(const graph_node *node, graph_key *key, fc_error *error)
 {
     if (!node->has_key)
-        return fc_fail(error, FC_INVALID, "'%.60s' has no key to revoke", node->name);
+        return fc_fail(error, FC_CONFIG, "'%.60s' has no key to revoke", node->name);
     memcpy(key->bytes, node->key, sizeof key->bytes);
     return FC_OK;
 }
@@ -34,14 +35,19 @@ static fc_status find_key(const graph *g, const char *given, graph_key *key, fc_
         return FC_OK;
     token t;
     fc_status status = token_read(given, &t, error);
+    suggestion close = {.word = given};
+    for (uint32_t n = 0; n < g->node_count; n++)
+        suggestion_offer(&close, g->nodes[n].name);
+    if (status == FC_SYSTEM && close.best)
+        return request_node(g, given, &node, error);
     if (status == FC_SYSTEM)
-        return fc_fail(error, FC_INVALID,
+        return fc_fail(error, FC_CONFIG,
                        "'%.60s' is not a listed node, a public key, a token's id or a token's file",
                        given);
     if (status != FC_OK)
         return status;
     if (ticket_judge(g, t.ticket, 0) == TICKET_FORGED)
-        return fc_fail(error, FC_INVALID, "that token is not for this overlay; check the file");
+        return fc_fail(error, FC_CONFIG, "that token is not for this overlay; check the file");
     memcpy(key->bytes, t.ticket, sizeof key->bytes);
     return FC_OK;
 }
@@ -53,7 +59,7 @@ static fc_status revoke_subject(const overlay_request *asked, graph *g, fc_error
     if (status != FC_OK || graph_revokes(g, key.bytes))
         return status;
     if (g->rules.has_owner && memcmp(key.bytes, g->rules.owner.bytes, sizeof key.bytes) == 0)
-        return fc_fail(error, FC_INVALID,
+        return fc_fail(error, FC_CONFIG,
                        "the owner's key cannot be revoked; start a new overlay with a new owner");
     if (!g->rules.is_open && graph_find_key(g, key.bytes) == NO_NODE)
         remark("no node of %s has that key, so this shuts nobody out", asked->path);

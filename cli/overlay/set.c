@@ -23,7 +23,7 @@ static fc_status name_voter(graph *g, const char *name, fc_error *error)
     if (status != FC_OK)
         return status;
     if (g->nodes[node].role == ROLE_SWITCH)
-        return fc_fail(error, FC_INVALID, "the switch '%.60s' runs nothing, so it cannot vote",
+        return fc_fail(error, FC_CONFIG, "the switch '%.60s' runs nothing, so it cannot vote",
                        name);
     g->nodes[node].is_named_voter = g->rules.names_voters = true;
     return FC_OK;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 
 #define FIRST_AFTER 0.3
 #define REDRAW_AFTER 0.1

@@ -5,24 +5,18 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
-import os
 from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack
+from typing import Any, ParamSpec, TypeVar, Unpack
 
 import numpy
 
-from ._handle import GRACE, Handle
+from ._handle import GRACE, Handle, Options
 from ._library import whole
 from ._request import Request
 from ._views import View, zeros_like
 
 A = TypeVar("A")
 P = ParamSpec("P")
-
-
-class Options(TypedDict, total=False):
-    deadline: float | None
-    algorithm: str | os.PathLike[str] | None
 
 
 def blocking(start: Callable[P, Request[A]]) -> Callable[P, A]:
@@ -81,7 +75,7 @@ class Collectives:
                 views[1].write_back()
             return result
 
-        return self._handle.start(name, arguments, finish, views, tag=tag, **options)
+        return self._handle.start(name, arguments, finish, views, options, tag)
 
     def _block_shape(self, view: View) -> list[int]:
         length, row = _rows(view)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self, TypeVar, Unpack
 
 from . import _library
-from ._collectives import Collectives, Options, blocking
-from ._handle import Handle
+from ._collectives import Collectives, blocking
+from ._handle import Handle, Options
 from ._library import code_of, library, whole
 from ._models import RoundTensors, StateBuffers
 from ._request import Report, Request, read_report
@@ -63,7 +63,7 @@ class Communicator(Collectives):
         self, name: str, held: RoundTensors, extra: tuple[int, ...], options: Options, **fields: Any
     ) -> Request[Any]:
         asked = _library.Round(tensors=held.tensors, tensor_count=len(held.tensors), **fields)
-        return self._handle.start(name, (ctypes.byref(asked), *extra), held.result, held, **options)
+        return self._handle.start(name, (ctypes.byref(asked), *extra), held.result, held, options)
 
     def iaverage(
         self,
@@ -214,7 +214,7 @@ def open(
     quorum_timeout: float = 0,
     window: int = 0,
 ) -> Communicator:
-    """Joins the group. What is left out comes from its FEDCOMM_ variable, or from the launcher."""
+    """Joins the group. What is left out, 0 or False comes from its variable, or the launcher."""
     texts = {
         "overlay": overlay,
         "key": key,

@@ -68,6 +68,11 @@ _BY_STATUS: dict[int, type[Error]] = {
 }
 
 
+# Tracebacks and pickles name a class by its module, and this one is private.
+for _kind in (Error, *_BY_STATUS.values()):
+    _kind.__module__ = "fedcomm"
+
+
 def check(status: int) -> None:
     """On the thread that got the status."""
     if status:

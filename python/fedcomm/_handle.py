@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 from . import _library
 from ._errors import Error, check
@@ -22,6 +22,11 @@ T = TypeVar("T")
 GRACE, PARTING = 0.2, 0.7
 
 _opened: set[Handle] = set()
+
+
+class Options(TypedDict, total=False):
+    deadline: float | None
+    algorithm: str | os.PathLike[str] | None
 
 
 class Handle:
@@ -70,18 +75,22 @@ class Handle:
         arguments: tuple[Any, ...],
         finish: Callable[[], T],
         keep: object,
-        *,
-        deadline: float | None = None,
-        algorithm: str | os.PathLike[str] | None = None,
+        asked: Options,
         tag: int = 0,
     ) -> Request[T]:
+        for keyword in asked.keys() - Options.__optional_keys__:
+            raise TypeError(
+                f"{name.removeprefix('i')} got an unexpected keyword argument {keyword!r}; "
+                "every call takes `deadline` and `algorithm`"
+            )
+        algorithm = asked.get("algorithm")
         self.check_process()
         with self._lock:
             self._check_open()
             request = Request(self, finish, keep)
             options = _library.Options(
                 algorithm=None if algorithm is None else os.fsencode(algorithm),
-                deadline=deadline or 0,
+                deadline=asked.get("deadline") or 0,
                 report=ctypes.addressof(request._report),
                 tag=tag,
             )

@@ -24,19 +24,19 @@ class HookState:
     """DDP's process group, and any arguments of `Communicator.average`, such as `secure=True`."""
 
     def __init__(self, group: dist.ProcessGroup | None = None, **arguments: Any) -> None:
-        self.group, self.arguments = group, arguments
-        self.number = next(_numbers)
+        self._group, self._arguments = group, arguments
+        self._number = next(_numbers)
 
 
 def average_hook(state: HookState | None, bucket: GradBucket) -> torch.futures.Future[torch.Tensor]:
     """For `ddp.register_comm_hook(state, average_hook)`; `state` may be None."""
-    group, gradients = group_of(state.group if state else None), bucket.buffer()
+    group, gradients = group_of(state._group if state else None), bucket.buffer()
     group.has_hook = True
-    if state and state.arguments:
+    if state and state._arguments:
         # Each bucket has error feedback of its own, and DDP may fill it with other parameters.
         layout = zlib.crc32(str([p.shape for p in bucket.parameters()]).encode())
-        name = f"hook {state.number}, bucket {bucket.index()}, {layout:x}"
-        arguments = {"deadline": group.deadline(), **state.arguments}
+        name = f"hook {state._number}, bucket {bucket.index()}, {layout:x}"
+        arguments = {"deadline": group.deadline(), **state._arguments}
         request = group.comm.iaverage(gradients, out=gradients, name=name, **arguments)
     else:
         request = group.comm.iallreduce(gradients, "mean", deadline=group.deadline())
