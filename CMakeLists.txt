@@ -4,7 +4,8 @@ project(fedcomm VERSION 0.1.0 LANGUAGES C
 
 option(FEDCOMM_TESTS "Build the tests (needs cmocka)" OFF)
 option(FEDCOMM_TRAINING "Build what training the placement model needs" OFF)
-option(FEDCOMM_WERROR "Treat warnings as errors" ON)
+# A user's compiler and headers may warn of more than ours.
+option(FEDCOMM_WERROR "Treat warnings as errors" ${FEDCOMM_TESTS})
 set(FEDCOMM_SODIUM "" CACHE PATH "The prefix of a libsodium to use instead of the system's")
 set(FEDCOMM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

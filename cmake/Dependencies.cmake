@@ -16,3 +16,6 @@ pkg_check_modules(expat REQUIRED IMPORTED_TARGET expat)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.35)
 # The package was renamed in 6.0.
 pkg_search_module(msgpack REQUIRED IMPORTED_TARGET msgpack-c msgpack)
+# Debian 13's file says -Iinclude, which CMake refuses. Its headers are in the usual place.
+list(FILTER msgpack_INCLUDE_DIRS INCLUDE REGEX "^/")
+set_property(TARGET PkgConfig::msgpack PROPERTY INTERFACE_INCLUDE_DIRECTORIES ${msgpack_INCLUDE_DIRS})

@@ -1,6 +1,7 @@
 # The Debian package, which scripts/package makes.
 set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The fedcomm authors" CACHE STRING "The package's maintainer")
+set(CPACK_PACKAGE_CONTACT "The fedcomm authors")
+set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_SOURCE_DIR}/deploy/debian/maintainer.cmake)
 set(CPACK_PACKAGE_DESCRIPTION
     "All-reduce, all-to-all and the other collectives, planned for the network
 that you describe, over ZeroMQ and libsodium. This package has the fedcomm

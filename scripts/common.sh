@@ -72,3 +72,15 @@ install_python_packages() {
     say "Installing $* in .venv"
     uv_install "$@"
 }
+
+# make_wheel BUILD FOLDER [PIP OPTION...]: one that carries its C libraries, and their licences.
+make_wheel() {
+    local steps=$1/wheels
+    install_python_packages --constraint scripts/requirements.txt auditwheel patchelf
+    say "Building the wheel"
+    rm -rf "$steps"
+    CC=${CC:-cc} .venv/bin/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$steps/bare" . \
+        --config-settings build-dir="$1" "${@:3}"
+    PATH=$PWD/.venv/bin:$PATH auditwheel repair --wheel-dir "$steps" "$steps"/bare/*.whl 2>&1 | tail -n 1
+    deploy/wheel/licences.py "$steps"/*.whl "$2"
+}
