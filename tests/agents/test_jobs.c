@@ -15,7 +15,8 @@
 #include "agents/jobs/submission.h"
 #include "agents/jobs/sweeping.h"
 #include "agents/jobs/warrant.h"
-#include "libfedcomm/transport/clock.h"
+#include "base/array.h"
+#include "base/clock.h"
 #include "testing.h"
 
 enum { SELF, OTHER };
@@ -404,6 +405,99 @@ static void output_that_cannot_be_read_does_not_pass_for_its_end(void **state)
     scheduler_close(&s);
 }
 
+static void a_damaged_job_is_named_with_its_column(void **state)
+{
+    fixture *f = *state;
+    static const char *const edits[][2] = {
+        {"id = id || '0'", "'id'"},
+        {"state = 'paused'", "'state' of job " JOB},
+        {"next_state = 'running'", "'next_state'"},
+        {"attempt = -1", "'attempt'"},
+        {"request = '{'", "'request'"},
+        {"plan = NULL", "'plan'"},
+        {"tasks = '[]'", "'tasks'"},
+        {"tasks = '[{\"host\": \"self\"}]'", "'tasks'"},
+        {"note = CAST(x'ff' AS TEXT)", "'note'"},
+        {"step_seconds = 1e999", "'step_seconds'"},
+    };
+    for (size_t i = 0; i < FC_COUNT(edits); i++) {
+        scheduler s;
+        fc_error error;
+        char sql[128];
+        resume_job(f, &s, "running", "waiting", "other");
+        scheduler_close(&s);
+        snprintf(sql, sizeof sql, "UPDATE jobs SET %s", edits[i][0]);
+        assert_true(book_write(&f->home.book, sql, "[]"));
+        assert_int_not_equal(scheduler_open(&s, &f->home, &f->mail, &error), FC_OK);
+        assert_contains(error.text, "state.sqlite: the column");
+        assert_contains(error.text, edits[i][1]);
+        assert_true(book_write(&f->home.book, "DELETE FROM jobs", "[]"));
+    }
+}
+
+static void a_submitter_is_told_of_damaged_rows(void **state)
+{
+    fixture *f = *state;
+    scheduler s;
+    resume_job(f, &s, "done", "done", "other");
+    json_t *request = json_pack("{ss ss}", "kind", "show", "job", JOB);
+    assert_true(
+        book_write(&f->home.book, "INSERT INTO output VALUES (?, 1.5, 1, 0, 1, 'x')", "[s]", JOB));
+    expect_answer(f, &s, request, "'output.position' of job " JOB);
+    assert_true(book_write(&f->home.book, "UPDATE jobs SET tasks = '['", "[]"));
+    expect_answer(f, &s, request, "'tasks' of job " JOB);
+    json_decref(request);
+    scheduler_close(&s);
+}
+
+static void a_damaged_run_removes_no_file(void **state)
+{
+    fixture *f = *state;
+    char path[64];
+    snprintf(path, sizeof path, "%s/site.key", f->folder);
+    assert_int_equal(symlink("anything", path), 0);
+    assert_true(
+        book_write(&f->home.book, "INSERT INTO runs VALUES ('.', '.', 0, '', '', '', 0)", "[]"));
+    sweep_keys(&f->home);
+    assert_int_equal(unlink(path), 0);
+}
+
+/* OR ROLLBACK stands for a full disk, after which SQLite may do the same. */
+static void nothing_is_written_after_sqlite_has_rolled_back(void **state)
+{
+    book *b = &((fixture *)*state)->home.book;
+    assert_true(book_begin(b));
+    assert_false(book_write(b, "INSERT OR ROLLBACK INTO probes VALUES ('', NULL, '')", "[]"));
+    assert_false(book_write(b, "INSERT INTO probes VALUES ('a', 0, '')", "[]"));
+    assert_false(book_end(b, true));
+    assert_contains(b->failure.text, "NOT NULL");
+    assert_true(book_write(b, "INSERT INTO probes VALUES ('a', 0, '')", "[]"));
+}
+
+static json_int_t patience_of(book *b)
+{
+    json_t *rows = book_query(b, "PRAGMA busy_timeout", "[]");
+    json_int_t milliseconds = field_number(json_array_get(rows, 0), "timeout");
+    json_decref(rows);
+    return milliseconds;
+}
+
+/* Or else every turn would wait, and its neighbours would give the agent up. */
+static void a_program_that_holds_the_record_is_waited_for_once(void **state)
+{
+    fixture *f = *state;
+    book *b = &f->home.book, other = {0};
+    static const char insert[] = "INSERT INTO probes VALUES ('a', 0, '')";
+    assert_int_equal(schema_open(f->folder, SQLITE_OPEN_READWRITE, &other.db, NULL), FC_OK);
+    assert_true(book_begin(&other));
+    sqlite3_busy_timeout(b->db, 1);
+    assert_false(book_write(b, insert, "[]"));
+    assert_int_equal(patience_of(b), 0);
+    sqlite3_close(other.db);
+    assert_true(book_write(b, insert, "[]"));
+    assert_int_equal(patience_of(b), DATABASE_BUSY_MILLISECONDS);
+}
+
 static void a_login_holds_for_one_key_and_one_agent(void **state)
 {
     const fixture *f = *state;
@@ -454,32 +548,43 @@ static void count_message(void *count, contact *from, byte_reader message)
     ++*(int *)count;
 }
 
-static void one_keys_long_requests_take_turns(void **state)
+static void a_stalled_upload_holds_up_no_other(void **state)
 {
     fixture *f = *state;
-    static const uint8_t request[2 * JOBS_SHORT_MESSAGE], start[] = {0, 0, 0, 1}; /* of 16 MiB */
+    static const uint8_t request[2 * JOBS_SHORT_MESSAGE], start[] = {0, 0, 128, 0}; /* of 8 MiB */
     exchange x;
-    circuit near[3];
+    circuit near[4];
     f->home.peer_timeout = 1e3;
     assert_int_equal(exchange_open(&x, &f->home, NULL), FC_OK);
-    for (size_t i = 0; i < 3; i++) {
+    for (size_t i = 0; i < FC_COUNT(near); i++) {
         assert_non_null(x.contacts[x.contact_count++] = calloc(1, sizeof(contact)));
         x.contacts[i]->node = NO_NODE;
         x.contacts[i]->submitter = f->listed.key;
         connect_pair(f, &near[i], &x.contacts[i]->circuit);
     }
-    assert_int_equal(write(near[0].socket, start, sizeof start), sizeof start);
-    circuit_send(&near[1], request, sizeof request);
-    circuit_send(&near[2], request, 100);
     int taken = 0;
+    assert_int_equal(write(near[0].socket, start, sizeof start), sizeof start);
+    circuit_send(&near[2], request, sizeof request);
     exchange_turn(&x, 0, count_message, &taken);
     assert_int_equal(taken, 1);
-    assert_null(x.contacts[1]->circuit.body);
-    circuit_close(&near[0]);
+
+    x.contacts[0]->circuit.heard = clock_now() - 10;
     exchange_turn(&x, 0, count_message, &taken);
+    assert_int_equal(x.contact_count, 4); /* it is in nobody's way */
+    x.contacts[0]->circuit.heard = clock_now() + 1e3;
+    assert_int_equal(write(near[1].socket, start, sizeof start), sizeof start);
+    circuit_send(&near[2], request, sizeof request);
+    circuit_send(&near[3], request, 100);
     exchange_turn(&x, 0, count_message, &taken);
     assert_int_equal(taken, 2);
-    for (size_t i = 0; i < 3; i++)
+    assert_null(x.contacts[2]->circuit.body);
+
+    x.contacts[0]->circuit.heard = clock_now() - 10;
+    exchange_turn(&x, 0, count_message, &taken);
+    exchange_turn(&x, 0, count_message, &taken);
+    assert_int_equal(taken, 3);
+    assert_int_equal(x.contact_count, 3);
+    for (size_t i = 0; i < FC_COUNT(near); i++)
         circuit_free(&near[i]);
     exchange_close(&x);
 }
@@ -518,6 +623,94 @@ static void a_letter_opens_only_unchanged_and_at_its_address(void **state)
     circuit_free(&far);
 }
 
+#define DAY 86400.0
+
+/* Its hub is this program, which then only waits. */
+static launch *start_one_task(fixture *f, json_t *order)
+{
+    expect(f, order, "{}", RUN_READY, "");
+    launch *l = (launch *)f->runner.runs[0];
+    json_object_set_new(order, "members",
+                        json_pack("{s{ss} s{ss}}", "self", "key", l->hub.key.text, "a", "key",
+                                  l->tasks[0].key.text));
+    expect(f, order,
+           "{\"kind\": \"start\", \"overlay\": \"{fedcomm: 1, nodes: [{name: a},"
+           " {name: self, role: aggregator}]}\"}",
+           RUN_RUNNING, "");
+    return l;
+}
+
+static void tend_at(fixture *f, double days)
+{
+    poll(NULL, 0, 1);
+    runner_tend(&f->runner, clock_now() + days * DAY);
+    json_array_clear(f->mail.own_letters);
+}
+
+static void a_hub_stays_while_any_host_needs_it_and_results_stay_longer(void **state)
+{
+    fixture *f = *state;
+    f->home.policy.keep = 30 * DAY;
+    json_t *order = order_from(f, &f->submitter, SELF);
+    launch *l = start_one_task(f, order);
+    while (l->tasks[0].keeper)
+        tend_at(f, 0);
+    json_object_set_new(order, "kind", json_string("need"));
+    for (int half_days = 1; half_days <= 10; half_days++) {
+        tend_at(f, half_days / 2.0);
+        runner_take(&f->runner, OTHER, order);
+    }
+    for (int turn = 0; turn < 50; turn++)
+        tend_at(f, 5.9);
+    assert_int_not_equal(l->hub.keeper, 0);
+
+    while (l->hub.keeper)
+        tend_at(f, 6.1);
+    assert_int_equal(l->hub.held_port, -1);
+    runner_review(&f->runner);
+    tend_at(f, 34);
+    expect(f, order, "{\"kind\": \"watch\"}", RUN_RUNNING, "");
+    assert_int_equal(l->tasks[0].exit, 0);
+    tend_at(f, 36);
+    assert_int_equal(f->runner.run_count, 0);
+    json_decref(order);
+}
+
+static void a_host_whose_tasks_run_unwatched_tells_the_others(void **state)
+{
+    fixture *f = *state;
+    contact line = {.node = OTHER};
+    circuit far;
+    byte_reader sealed;
+    connect_pair(f, &line.circuit, &far);
+    f->peers[OTHER].line = &line;
+    f->mail.routes[OTHER].distance = 1;
+    f->mail.routes[OTHER].via = OTHER;
+    f->program.command = (const char *[]){"/bin/sleep", "600", NULL};
+    json_t *order = order_from(f, &f->submitter, SELF);
+    start_one_task(f, order);
+    tend_at(f, 0);
+    assert_int_equal(circuit_receive(&far, &sealed), CIRCUIT_QUIET);
+    tend_at(f, 0.1);
+    assert_int_equal(circuit_receive(&far, &sealed), CIRCUIT_MESSAGE);
+
+    agent_home theirs = {.fleet = f->home.fleet, .self = OTHER, .key = f->other};
+    exchange x = {.home = &theirs, .peers = (fleet_peer[2]){{0}}};
+    mail m;
+    assert_int_equal(mail_open(&m, &x, NULL), FC_OK);
+    json_t *letter = mail_take(&m, SELF, sealed, &(uint32_t){0});
+    assert_string_equal(field_text(letter, "kind"), "need");
+    assert_string_equal(field_text(letter, "job"), field_text(order, "job"));
+    assert_int_equal(field_number(letter, "attempt"), 1);
+    tend_at(f, 0.1);
+    assert_int_equal(circuit_receive(&far, &sealed), CIRCUIT_QUIET);
+    json_decref(letter);
+    json_decref(order);
+    mail_close(&m);
+    circuit_free(&line.circuit);
+    circuit_free(&far);
+}
+
 static void a_record_from_before_jobs_gains_their_tables(void **state)
 {
     fixture *f = *state;
@@ -538,8 +731,10 @@ static void a_record_from_before_jobs_gains_their_tables(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc == 2 && strcmp(argv[1], "agent") == 0)
+        return pause();
     const struct CMUnitTest tests[] = {
         TEST(only_what_a_listed_submitter_has_signed_is_prepared),
         TEST(a_scheduler_cannot_go_beyond_its_warrant),
@@ -555,10 +750,17 @@ int main(void)
         TEST(placing_waits_only_for_a_host_that_has_just_gone),
         TEST(a_submitter_cannot_have_much_held),
         TEST(output_that_cannot_be_read_does_not_pass_for_its_end),
+        TEST(a_damaged_job_is_named_with_its_column),
+        TEST(a_submitter_is_told_of_damaged_rows),
+        TEST(a_damaged_run_removes_no_file),
+        TEST(nothing_is_written_after_sqlite_has_rolled_back),
+        TEST(a_program_that_holds_the_record_is_waited_for_once),
         TEST(a_login_holds_for_one_key_and_one_agent),
         TEST(a_frame_that_comes_twice_ends_its_circuit),
-        TEST(one_keys_long_requests_take_turns),
+        TEST(a_stalled_upload_holds_up_no_other),
         TEST(a_letter_opens_only_unchanged_and_at_its_address),
+        TEST(a_hub_stays_while_any_host_needs_it_and_results_stay_longer),
+        TEST(a_host_whose_tasks_run_unwatched_tells_the_others),
         TEST(a_record_from_before_jobs_gains_their_tables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -164,9 +164,10 @@ void member_sum(member *m, size_t count, int seed)
     free(x);
 }
 
-/* ThreadSanitizer cannot see the atomics that order libzmq's own accesses. It calls this. */
+/* ThreadSanitizer calls this. It cannot see the atomics that order libzmq's own accesses. And
+ * socket_inode is there to ask of a descriptor that libzmq may have closed, and anybody reused. */
 __attribute__((visibility("default"))) const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
 {
-    return "called_from_lib:libzmq.so\n";
+    return "called_from_lib:libzmq.so\nrace:^socket_inode$\n";
 }

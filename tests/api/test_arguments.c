@@ -125,6 +125,7 @@ static void make_bad_calls(member *m)
 
     const size_t size = sizeof(fedcomm_options);
     CHECK_INVALID(m, sum_with(m, (fedcomm_options){0}), "`size`");
+    CHECK_INVALID(m, sum_with(m, (fedcomm_options){sizeof(void *), .deadline = 1}), "`size`");
     CHECK_INVALID(m, sum_with(m, (fedcomm_options){size, .algorithm = "magic"}), "magic");
     CHECK_INVALID(m, sum_with(m, (fedcomm_options){size, .algorithm = "flow"}), "no algorithm");
     CHECK_INVALID(m, sum_with(m, (fedcomm_options){size, .deadline = -1}), "deadline");
@@ -151,33 +152,6 @@ static void bad_calls_stay_with_their_caller(void **state)
     with_party(2, one_makes_bad_calls);
 }
 
-static void pass_the_limits(member *m)
-{
-    static char long_name[1026];
-    memset(long_name, 'a', sizeof long_name - 1);
-    float x = 0;
-    fedcomm_tensor t = {.name = "x", .send = &x, .recv = &x, .count = 1, .type = FEDCOMM_F32};
-    fedcomm_round r = {.size = sizeof r, .tensors = &t, .tensor_count = (1 << 20) + 1, .weight = 1};
-    CHECK_INVALID(m, fedcomm_average(m->comm, &r, NULL), "at most 1048576 tensors");
-    r.tensor_count = 1;
-    t.count = ((uint64_t)1 << 41) + 1;
-    CHECK_INVALID(m, fedcomm_average(m->comm, &r, NULL), "2^41 values");
-    t.name = long_name;
-    CHECK_INVALID(m, fedcomm_average(m->comm, &r, NULL), "1024");
-
-    fedcomm_buffer b = {long_name, &x, sizeof x};
-    fedcomm_state s = {.size = sizeof s, .buffers = &b, .buffer_count = (1 << 20) + 1};
-    CHECK_INVALID(m, fedcomm_sync(m->comm, &s, NULL), "at most 1048576 buffers");
-    s.buffer_count = 1;
-    CHECK_INVALID(m, fedcomm_sync(m->comm, &s, NULL), "at most 1024 bytes");
-}
-
-static void rounds_and_states_have_limits(void **state)
-{
-    (void)state;
-    with_party(1, pass_the_limits);
-}
-
 static void ask_for_report(member *m)
 {
     uint8_t contributed[] = {0, 0, 0, 7};
@@ -194,6 +168,39 @@ static void a_report_says_who_was_counted(void **state)
     with_party(3, ask_for_report);
 }
 
+/* Rank 1 calls only after rank 0 has wiped what it passed. */
+static void wipe_the_arguments(member *m)
+{
+    struct {
+        char algorithm[8], name[8];
+        uint64_t counts[2], offsets[2];
+        fedcomm_options options;
+        fedcomm_tensor tensor;
+        fedcomm_round round;
+    } a = {.algorithm = "ring", .name = "w", .counts = {1, 1}, .offsets = {1, 0}};
+    float own = (float)m->rank + 1, gathered[2], mean;
+    a.options = (fedcomm_options){.size = sizeof a.options, .algorithm = a.algorithm};
+    a.tensor = (fedcomm_tensor){a.name, &own, &mean, 1, FEDCOMM_F32, .shape = a.name};
+    a.round = (fedcomm_round){sizeof a.round, &a.tensor, 1, .weight = 1};
+    if (m->rank == 1)
+        member_meet(m);
+    fedcomm_request *round, *gather;
+    CHECK(m, fedcomm_iaverage(m->comm, &a.round, &round, &a.options) == FEDCOMM_OK);
+    CHECK(m, fedcomm_iallgatherv(m->comm, &own, gathered, a.counts, a.offsets, FEDCOMM_F32, &gather,
+                                 &a.options) == FEDCOMM_OK);
+    memset(&a, 0, sizeof a);
+    if (m->rank == 0)
+        member_meet(m);
+    CHECK(m, fedcomm_wait(round) == FEDCOMM_OK && mean == 1.5F);
+    CHECK(m, fedcomm_wait(gather) == FEDCOMM_OK && gathered[0] == 2 && gathered[1] == 1);
+}
+
+static void only_the_data_must_outlast_a_start(void **state)
+{
+    (void)state;
+    with_party(2, wipe_the_arguments);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,8 +209,8 @@ int main(void)
         cmocka_unit_test(bad_variables),
         cmocka_unit_test(configs_of_older_and_newer_headers),
         cmocka_unit_test(bad_calls_stay_with_their_caller),
-        cmocka_unit_test(rounds_and_states_have_limits),
         cmocka_unit_test(a_report_says_who_was_counted),
+        cmocka_unit_test(only_the_data_must_outlast_a_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

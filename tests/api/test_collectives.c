@@ -106,6 +106,24 @@ static void split_twice(member *m)
     CHECK_OK(m, fedcomm_close(half));
 }
 
+static void gather_against_a_split(member *m)
+{
+    const int32_t numbers[] = {0, 0, 1 << 30};
+    int32_t gathered[6];
+    fedcomm_t *sub;
+    if (m->rank == 0)
+        CHECK_FAILS(m, fedcomm_split(m->comm, 0, 0, &sub, NULL), FEDCOMM_ERROR_MISMATCH, "rank 1");
+    else
+        CHECK_OK(m,
+                 fedcomm_allgather(m->comm, numbers, gathered, sizeof numbers, FEDCOMM_I8, NULL));
+}
+
+static void another_call_does_not_pass_for_a_split(void **state)
+{
+    (void)state;
+    with_party(2, gather_against_a_split);
+}
+
 static void sub_groups_nest_and_route_through_others(void **state)
 {
     (void)state;
@@ -264,6 +282,7 @@ int main(void)
         cmocka_unit_test(alltoallv_in_place_with_zero_counts),
         cmocka_unit_test(counts_that_differ_are_an_error),
         cmocka_unit_test(bad_arguments_are_refused),
+        cmocka_unit_test(another_call_does_not_pass_for_a_split),
         cmocka_unit_test(sub_groups_nest_and_route_through_others),
         cmocka_unit_test(messages_arrive_in_order_and_involve_nobody_else),
         cmocka_unit_test(a_group_packs_its_small_calls_into_few),

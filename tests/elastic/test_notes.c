@@ -19,7 +19,7 @@ static view *sample_view(uint64_t number)
     set_put(v->seats, NODES - 1, true);
     assert_true(view_add_cut(v, (node_pair){0, NODES - 1}));
     guest visitor = {.key = {{9}}, .address = {"spot.example.org", 7400}};
-    speed slow = {1, 2, 0.25, 6};
+    speed slow = {1, 2, 0.25, 6, true};
     uint32_t ranked = OPEN_MOST_LISTED;
     char text[] = "fedcomm: 1";
     terms t = {.charter = {.edition = 3,
@@ -88,7 +88,8 @@ static void a_bulletin_comes_back_whole_or_with_a_stub(void **state)
         assert_int_equal(terms_read(v, &t, NULL), FC_OK);
         assert_string_equal(t.charter.guests[0].address.host, "spot.example.org");
         assert_string_equal(t.failure.text, "too late");
-        assert_true(t.speeds.items[0].share == 0.25 && terms_write(&t, b->vote.proposal));
+        assert_true(t.speeds.items[0].share == 0.25 && t.speeds.items[0].is_guess);
+        assert_true(terms_write(&t, b->vote.proposal));
         assert_int_equal(v->terms_length, expected->terms_length);
         assert_memory_equal(v->terms, expected->terms, v->terms_length);
         terms_free(&t);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "jobs.h"
 #include "trainers.h"
 
 #define A_FEW_CALLS 2.0 /* seconds */
@@ -236,13 +237,71 @@ static void the_plan_follows_a_link_that_slows_unless_any_worker_pins_it(void **
             set_rate(w, n, (n + 1) % 4, n == 1 ? 0.6e6 : 12e6);
         training_run(t, 12);
         for (uint32_t rank = 0; rank < 4; rank++) {
-            double share = fmin(believed_share(t, rank, 1, 2), believed_share(t, rank, 2, 1));
-            assert_true(is_pinned ? share == 1 : share > 0.03 && share < 0.08);
+            double least = fmin(believed_share(t, rank, 1, 2), believed_share(t, rank, 2, 1));
+            assert_true(is_pinned ? least == 1 : least > 0.03 && least < 0.08);
             assert_true(believed_share(t, rank, 0, 1) == 1);
         }
         assert_int_equal(t->failures, 0);
         training_free(t);
     }
+}
+
+static void expect_open_windows(world *w, uint32_t index)
+{
+    const mesh *m = &w->hosts[index].engine.mesh;
+    for (uint32_t i = 0; i < m->neighbour_count; i++)
+        expect(w, m->neighbours[i].link.load.held_seconds < 0.1, "%s", "a window has filled");
+}
+
+/* With so little memory, senders wait for credit first. */
+static void a_slow_link_is_found_though_its_window_never_fills(void **state)
+{
+    (void)state;
+    training *t = training_new(world_new(ring_of(3, false), 12));
+    world *w = t->world;
+    w->settings.window = 32 << 10;
+    t->only_count = 1 << 16;
+    t->algorithm = allreduce_of(1, "recursive-doubling").algorithm;
+    world_start_all(w, NO_NODE);
+    expect_calls(t, 0x07U, 5);
+    for (uint32_t n = 0; n < 3; n++)
+        set_rate(w, n, (n + 1) % 3, n == 0 ? 0.24e6 : 12e6);
+    w->before_step = expect_open_windows;
+    for (double until = w->now + 10; w->now < until && believed_share(t, 0, 0, 1) == 1;)
+        training_run(t, 0.01);
+    assert_in_range(believed_share(t, 0, 0, 1) * 12e6, 0.2e6, 0.3e6);
+    assert_true(believed_share(t, 0, 0, 2) == 1 && believed_share(t, 0, 2, 0) == 1);
+    training_free(t);
+}
+
+/* Its last workers have left, and the next group may be plain. */
+static void an_agent_whose_group_is_over_admits_nobody(void **state)
+{
+    (void)state;
+    training *t = start(star_graph(2, ROLE_RELAY, 12e6, 1e-3), 14);
+    world *w = t->world;
+    uint32_t hub = 0;
+    while (w->graph->nodes[hub].role != ROLE_RELAY)
+        hub++;
+    assert_true(w->graph->nodes[hub].address_count > 0);
+    for (uint32_t rank = 0; rank < 2; rank++)
+        world_leave(w, w->graph->workers[rank]);
+    world_run(w, 3);
+    assert_true(w->hosts[hub].elastic.is_over && w->hosts[hub].state == HOST_DOWN);
+
+    w->settings.is_elastic = false;
+    uint32_t next = w->graph->workers[0];
+    world_start(w, next);
+    const wire *before = w->wiring.wires;
+    while (w->wiring.wires == before && w->now < 20)
+        world_run(w, 0.01);
+    const wire *dialled = w->wiring.wires;
+    assert_true(dialled != before && dialled->acceptor.host == hub);
+    mesh *m = &world_enter(w, hub)->mesh;
+    assert_int_equal(mesh_admit(m, dialled->pass->data, dialled->pass->length), 0);
+    m->admits_nobody = false; /* the pass itself is good */
+    assert_int_not_equal(mesh_admit(m, dialled->pass->data, dialled->pass->length), 0);
+    training_free(t);
 }
 
 static void strike(training *t)
@@ -332,6 +391,8 @@ int main(void)
         cmocka_unit_test(without_a_minimum_restarted_workers_found_no_second_group),
         cmocka_unit_test(a_newcomer_is_taken_in_while_the_leader_waits_for_a_late_worker),
         cmocka_unit_test(the_plan_follows_a_link_that_slows_unless_any_worker_pins_it),
+        cmocka_unit_test(a_slow_link_is_found_though_its_window_never_fills),
+        cmocka_unit_test(an_agent_whose_group_is_over_admits_nobody),
         cmocka_unit_test(calls_end_alike_whatever_goes_wrong),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,6 @@
 /* Windows fill a link, whatever its overlay says and however long it is. Times are virtual. */
+#include <math.h>
+
 #include "jobs.h"
 
 /* The share of the link that an exchange of `seconds` of data each way gets, after a first one. */
@@ -102,6 +104,36 @@ static void a_window_is_not_starved_by_the_one_opposite(void **state)
     assert_false(pacer_admits(&p, 2 * in_flight));
 }
 
+/* For a call of 4 MB, over a link that stops for `pause` seconds in every tenth of a second. */
+static link_load load_of_call(double rate, double pause)
+{
+    world *w = world_new(line_graph(2, 1e8, 1e-3), 0);
+    world_open(w);
+    job *j = job_new(w, allreduce_of(1000000, "recursive-doubling"));
+    jobs_make_all(w, 0);
+    while (!j->shares[0].ended || !j->shares[1].ended) {
+        for (wire *c = w->wiring.wires; c; c = c->next) {
+            c->rate = rate;
+            wire_end *from = c->dialler.host == 0 ? &c->dialler : &c->acceptor;
+            from->busy_until = fmax(from->busy_until, w->now + pause);
+        }
+        world_run(w, 0.1);
+    }
+    expect_success(w, j);
+    link_load load = w->hosts[0].engine.mesh.neighbours[0].link.load;
+    world_free(w);
+    return load;
+}
+
+static void a_slow_link_has_a_backlog_and_one_that_pauses_has_none(void **state)
+{
+    (void)state;
+    link_load slow = load_of_call(5e5, 0), pausing = load_of_call(1e8, 0.09);
+    assert_in_range((double)slow.bytes / slow.backlog_seconds, 5e5, 6e5);
+    assert_true(pausing.queued_seconds > pausing.active_seconds / 2);
+    assert_true(pausing.backlog_seconds < pausing.active_seconds / 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +142,7 @@ int main(void)
         cmocka_unit_test(the_window_and_the_connections_grow_on_a_long_link),
         cmocka_unit_test(a_transfer_with_room_to_spare_keeps_abreast_of_the_slowest),
         cmocka_unit_test(a_window_is_not_starved_by_the_one_opposite),
+        cmocka_unit_test(a_slow_link_has_a_backlog_and_one_that_pauses_has_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

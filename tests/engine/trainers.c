@@ -79,6 +79,7 @@ static descriptor describe_call(const training *t, uint64_t number, uint64_t *bl
                     .type = ELEMENT_I32,
                     .op = collective_adds(kind) ? REDUCE_SUM : REDUCE_MAX,
                     .root = collective_has_root(kind) ? fc_random_below(&random, ranks) : 0,
+                    .algorithm = t->algorithm,
                     .count = *block_length};
     if ((kind == COLLECTIVE_ALLTOALL || kind == COLLECTIVE_ALLGATHER) &&
         fc_random_below(&random, 2)) {

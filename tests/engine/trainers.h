@@ -36,6 +36,7 @@ typedef struct {
     uint64_t last_ended; /* one more than the number of the latest call that has */
     uint64_t successes, failures;
     uint32_t only_count; /* if set, every call but the syncs is an all-reduce of so many */
+    uint64_t algorithm;  /* of those, as in a descriptor */
     double time_limit;
     double cancel_chance;
     bool restarts; /* nodes that have been dropped */

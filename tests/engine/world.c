@@ -453,11 +453,11 @@ void expect_at_rest(world *w)
         const engine *e = &w->hosts[i].engine;
         expect(w, e->node.fault.status == FC_OK, "%s", e->node.fault.text);
         expect(w, calls_are_idle(&e->calls), "node %u still holds a call", i);
-        for (size_t k = 0; k < e->calls.doomed_count; k++)
-            expect(w,
-                   !e->calls.doomed[k].team->members.nodes ||
-                       e->calls.doomed[k].team->members.is_pair,
+        for (size_t k = 0; k < e->calls.doomed_count; k++) {
+            const team *t = fc_map_get(&e->calls.teams, e->calls.doomed[k].team);
+            expect(w, !t || !t->members.nodes || t->members.is_pair,
                    "node %u still holds a failed call", i);
+        }
         expect(w, e->node.in_flight == 0 && e->courier.partial_count == 0,
                "node %u still holds frames", i);
         expect_allowances_back(w, e);

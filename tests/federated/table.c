@@ -159,9 +159,8 @@ void table_free(table *t)
     free(t);
 }
 
-static void *take_seat(void *argument)
+void seat_run(seat *s)
 {
-    seat *s = argument;
     const fedcomm_tensor tensors[] = {
         {.name = "floats", s->floats, s->floats, VALUES, FEDCOMM_F32},
         {.name = "doubles", s->doubles, s->doubles, FC_COUNT(s->doubles), FEDCOMM_F64},
@@ -180,6 +179,11 @@ static void *take_seat(void *argument)
         round_free(&r);
     }
     model_free(&input.model);
+}
+
+static void *take_seat(void *s)
+{
+    seat_run(s);
     return NULL;
 }
 

@@ -46,5 +46,7 @@ float table_value(uint32_t rank, size_t index);
 
 /* One round, in place. */
 void table_run(table *t);
+/* One worker's part of it, on the calling thread. */
+void seat_run(seat *s);
 
 #endif

@@ -13,10 +13,12 @@
 #include "agents/jobs/submission.h"
 #include "agents/metrics.h"
 #include "agents/schema.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "cli/status_report.h"
 #include "cli/submit_follow.h"
 #include "lies.h"
+#include "topology/json_text.h"
 
 enum { AGENTS = 2, MOST_TURNS = 24, TASK_PROCESS = 2, HUB_PROCESS };
 
@@ -150,7 +152,7 @@ static void take_turn(agent *a)
     mail_tend(&a->mail);
     for (json_t *letter; (letter = mail_take_own(&a->mail));)
         deliver(a, a->home.self, letter);
-    runner_tend(&a->runner);
+    runner_tend(&a->runner, clock_now());
     scheduler_tend(&a->scheduler);
 }
 
@@ -263,14 +265,14 @@ bool fuzz_status(sample s)
     char *text = sample_string(s);
     metrics_answer(text, "{}", nowhere());
     metrics_answer("GET /metrics ", text, nowhere());
-    json_t *parsed = json_loads(text, 0, NULL), *ended = NULL;
+    json_t *parsed = json_parse_string(text, 0), *ended = NULL;
     free(text);
     if (!parsed)
         return false;
     status_report_print(parsed);
     if (json_object_get(parsed, "output")) {
         next_answer = json_incref(parsed);
-        follow_job(NULL, "job", nowhere(), &ended, &complaint);
+        follow_job(&(job_client){0}, "job", nowhere(), &ended, &complaint);
     }
     json_decref(ended);
     json_decref(parsed);

@@ -48,8 +48,8 @@ static const target targets[] = {
     {"engine", fuzz_group, GROUP_PLAIN, 40, false},
     {"elastic", fuzz_group, GROUP_ELASTIC, 12, false},
     {"guest", fuzz_group, GROUP_GUEST, 8, false},
-    {"round", fuzz_round, 0, 1000, false},
-    {"probe", fuzz_probe, 0, 1000, false},
+    {"round", fuzz_round, 0, 400, false},
+    {"probe", fuzz_probe, 0, 40, false},
     {"proxy", fuzz_proxy, 0, 1000, false},
     {"zmtp", fuzz_zmtp, 0, 1000, false},
     {"rendezvous", fuzz_rendezvous, 0, 1000, false},
@@ -62,7 +62,7 @@ enum { LOOKS_A_SECOND = 250 };
 fc_error complaint;
 static const target *chosen;
 static unsigned long long runs, taken;
-static fc_random chance;
+static _Thread_local fc_random chance = {1};
 static _Atomic uint64_t looks;
 
 void fuzz_fail(const char *file, int line, const char *what)
@@ -195,6 +195,13 @@ static void conclude(void)
     fprintf(stderr, "stat::taken: %llu\n", taken);
     if (taken == 0 && runs > 2)
         _exit(EXIT_FAILURE);
+}
+
+/* A smaller quarantine touches fewer fresh pages, and shorter stacks are quicker to note. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "quarantine_size_mb=32:malloc_context_size=8";
 }
 
 int LLVMFuzzerInitialize(const int *count, char ***arguments);

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "agents/check/zmtp.h"
+#include "base/clock.h"
 #include "fuzz.h"
 #include "libfedcomm/host/rendezvous/line.h"
 #include "libfedcomm/host/rendezvous/meeting.h"
 #include "libfedcomm/host/rendezvous/sockets.h"
-#include "libfedcomm/transport/clock.h"
 #include "libfedcomm/transport/proxy.h"
 
 enum { MOST_CONNECTIONS = 4, RANKS = 3 };
@@ -50,15 +50,15 @@ WRAP(int, stream_connect, (stream * s, const char *host, uint16_t port))
 
 bool fuzz_proxy(sample s)
 {
-    static const char *const settings[] = {"socks5://proxy.invalid:1", "http://u:p@proxy.invalid:1",
-                                           "socks5://u:p@proxy.invalid:1"};
+    static const char *const proxies[] = {"socks5://proxy.invalid:1", "http://u:p@proxy.invalid:1",
+                                          "socks5://u:p@proxy.invalid:1"};
     bool any_connects = false;
     said = s;
-    for (size_t i = 0; i < FC_COUNT(settings); i++) {
+    for (size_t i = 0; i < FC_COUNT(proxies); i++) {
         proxy p;
         close_reason reason = CLOSED_BROKEN;
         stream to = {.socket = -1, .until = clock_now() + 100};
-        REQUIRE_OK(proxy_parse(settings[i], &p, &complaint));
+        REQUIRE_OK(proxy_parse(proxies[i], &p, &complaint));
         if (proxy_connect(&p, &to, &(parsed_address){"peer.invalid", 7400}, &reason, &complaint))
             any_connects = true;
         else
@@ -132,15 +132,15 @@ bool fuzz_rendezvous(sample s)
     bool any_meets = false;
     said = s;
     for (uint32_t rank = 0; rank < 2; rank++) {
-        roster_entry roster[RANKS] = {0};
+        roster_entry entries[RANKS] = {0};
         meeting m = {.place = {rank, RANKS, "RANK", "SIZE"},
                      .venue = {"127.0.0.1", 1},
                      .own.address = {"own.invalid", 1},
                      .deadline = clock_now() + (rank == 0 ? 0.1 : 0),
-                     .roster = roster};
+                     .roster = entries};
         graph g = {0};
         any_meets |= (rank == 0 ? meeting_hold : meeting_attend)(&m, &complaint) == FC_OK &&
-                     is_taken(roster_to_graph(roster, RANKS, &g, &complaint));
+                     is_taken(roster_to_graph(entries, RANKS, &g, &complaint));
         graph_free(&g);
         hang_up();
     }

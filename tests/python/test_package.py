@@ -1,7 +1,12 @@
 """The package as its users get it, and the examples."""
 
+import base64
+import csv
+import hashlib
+import importlib.metadata
 import os
 import re
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -15,7 +20,7 @@ FASHION = Path("/usr/share/datasets/fashion-mnist")
 @pytest.fixture
 def wheel():
     if "FEDCOMM_WHEEL" not in os.environ:
-        pytest.skip("set FEDCOMM_WHEEL to a wheel that auditwheel has repaired")
+        pytest.skip("set FEDCOMM_WHEEL to a wheel from `scripts/package wheel`")
     return Path(os.environ["FEDCOMM_WHEEL"]).resolve()
 
 
@@ -42,6 +47,60 @@ def test_the_wheel_runs_the_readmes_example(wheel, tmp_path, monkeypatch):
     (program,) = tmp_path.glob("fresh/lib/*/site-packages/fedcomm.scripts/fedcomm")
     for name in ("zmq", "sodium", "yaml", "msgpack", "jansson", "sqlite3"):
         assert re.search(rf"lib{name}\S* => {tmp_path}/", run("ldd", program))
+
+
+def test_the_wheel_has_the_licence_of_each_library_in_it(wheel):
+    installed = importlib.metadata.PathDistribution(
+        next(path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
+    )
+    texts = {
+        Path(name).name: installed.read_text(f"licenses/{name}")
+        for name in installed.metadata.get_all("License-File")
+    }
+    rows = re.findall(r"^(lib\S+): (.*); see (\S+); built from (\S+)$", texts["NOTICE"], re.M)
+    files = [Path(entry.filename) for entry in zipfile.ZipFile(wheel).infolist()]
+    held = {path.name for path in files if ".so" in path.name} - {"libfedcomm.so"}
+    assert {row[0] for row in rows} == held and len(held) > 6
+    for library, licence, terms, source in rows:
+        assert "copyright" in texts[terms].lower()
+        assert all(texts[name] for name in re.findall(r"common-licenses/([\w.-]*\w)", texts[terms]))
+        assert set(licence.split()) <= set(installed.metadata["License-Expression"].split())
+        must_offer_source = library.startswith(("libzmq", "libpgm", "libkeyutils"))
+        assert (source in texts["NOTICE"].splitlines()[-1].split()) == must_offer_source
+    assert "Student Information Processing Board" in texts["libcom-err2.txt"]
+    assert "GNU LESSER GENERAL PUBLIC LICENSE" in texts["LGPL-2.1"]
+    assert "LGPL-3" not in texts or "GPL-3" in texts
+    assert not re.search(r"\bA?GPL", installed.metadata["License-Expression"])
+
+
+def test_the_wheels_record_is_true(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        (record,) = (name for name in archive.namelist() if name.endswith("/RECORD"))
+        rows = {
+            name: rest for name, *rest in csv.reader(archive.read(record).decode().splitlines())
+        }
+        assert sorted(rows) == sorted(archive.namelist()) and rows.pop(record) == ["", ""]
+        for name, (digest, size) in rows.items():
+            content = archive.read(name)
+            assert base64.urlsafe_b64decode(f"{digest[7:]}=") == hashlib.sha256(content).digest()
+            assert int(size) == len(content)
+
+
+@pytest.mark.parametrize(
+    ("library", "phrase"),
+    [
+        ("fedcomm.libs/libreadline-0123abcd.so.8.2", "read its licence"),
+        ("fedcomm.libs/libzmq-0123abcd.so.5.2.4", "no installed Debian package has it"),
+        ("fedcomm/libfedcomm.so", "holds no libraries"),
+    ],
+)
+def test_a_library_of_unknown_terms_is_refused(tmp_path, library, phrase):
+    with zipfile.ZipFile(tmp_path / "a.whl", "w") as archive:
+        archive.writestr(library, "")
+    command = [ROOT / "deploy/wheel/licences.py", tmp_path / "a.whl", tmp_path / "dist"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 1 and phrase in result.stderr
+    assert not list(tmp_path.glob("dist/*"))
 
 
 @pytest.mark.slow

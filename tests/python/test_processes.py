@@ -145,8 +145,9 @@ def test_a_worker_that_holds_the_gil_stays_a_member(comm):
 
 def test_errors_name_their_cause(monkeypatch):
     monkeypatch.delenv("FEDCOMM_OVERLAY", raising=False)
-    with pytest.raises(fedcomm.ConfigError, match="FEDCOMM_OVERLAY is not set"):
+    with pytest.raises(fedcomm.ConfigError, match="FEDCOMM_OVERLAY is not set") as caught:
         fedcomm.open()
+    assert caught.exconly().startswith("fedcomm.ConfigError: ")
 
 
 def test_the_structs_are_those_of_the_header(tmp_path):

@@ -120,7 +120,7 @@ class Fleet:
             command = [*self.agent_command(name), *options, "--tasks", self.allow(name, **fields)]
             with (self.folder / f"{name}.log").open("w") as log:
                 self.agents[name] = subprocess.Popen(
-                    command, stderr=log, env=os.environ | self.settings, start_new_session=True
+                    command, stderr=log, env=os.environ | self.settings
                 )
         for name in names:
             self.await_log(name, "it waits for jobs")

@@ -13,6 +13,12 @@ PAGES = sorted(
     if ".pytest_cache" not in path.parts
 )
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+# What test_docs_commands.py types. test_proxies.py has the tunnel that is on port 8443.
+RUNS = (
+    r"FEDCOMM_PROXY=\S+ $|(?!\S+:8443 )(\w+=\S+ +)*(sudo )?(fedcomm|export|cc|cp|mv|install|openssl"
+    r"|mpirun|systemctl enable --now|python3 train\.py|\./trainer|\./bound\.py|examples/\S+"
+    r"|bench/networks_picture\.py) "
+)
 
 
 @dataclass
@@ -40,11 +46,11 @@ def script_commands(script):
     return [Command(text.strip(), comment.strip()) for text, _, comment in lines if text.strip()]
 
 
-def commands(page):
-    """Those of `sh` blocks, and those after a `$` in others."""
+def commands(page, shells=("sh", "bash", "shell")):
+    """Those of the shells' blocks, and those after a `$` in others."""
     found = []
     for language, text in FENCED.findall((ROOT / page).read_text()):
-        if language == "sh":
+        if language in shells:
             found += script_commands(text)
             continue
         for entry in re.split(r"^\$ ", text.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
@@ -53,6 +59,17 @@ def commands(page):
             command.output = output or None
             found.append(command)
     return found
+
+
+def runnable(page):
+    """A walk-through's blocks are marked `bash`, and have a test of their own."""
+    return [command for command in commands(page, ["sh"]) if re.match(RUNS, f"{command.text} ")]
+
+
+def typed(page, start):
+    """For a test that runs this command. test_docs_other_commands.py looks for these calls."""
+    (text,) = (command.text for command in commands(page) if command.text.startswith(start))
+    return text
 
 
 def links(page):

@@ -36,7 +36,7 @@ def describe_package():
         yield from (
             describe_class(name, value) if inspect.isclass(value) else [signature(name, value)]
         )
-    yield f"Options: {', '.join(fedcomm._collectives.Options.__annotations__)}"
+    yield f"Options: {', '.join(fedcomm._handle.Options.__annotations__)}"
 
 
 def describe_backend():

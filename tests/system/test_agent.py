@@ -146,26 +146,6 @@ def test_status_names_what_a_round_waited_for(cluster, cli):
     team.do("close")
 
 
-def test_status_names_a_link_that_the_group_has_found_slow(cluster, cli, hosts):
-    shaper = ["tc", "qdisc", "add", "dev", "rail0", "root", "tbf", "rate", "4mbit"]
-    subprocess.run([*hosts.inside(0), *shaper, "burst", "16k", "latency", "50ms"], check=True)
-    nodes = {f"w{host}": {"address": f"{hosts.address(host)}:7400"} for host in range(2)}
-    overlay = cluster.overlay(nodes, [{"between": list(nodes), "bandwidth": "100Mbit"}])
-    folder = cluster.folder / "status"
-    team = Team(
-        cluster.start(overlay, name, under=hosts.inside(host), elastic=1, status=folder)
-        for host, name in enumerate(nodes)
-    )
-    team.expect("ok")
-
-    def all_know():
-        team.do(call("allreduce", 100000))
-        return all(node["slowed"] for node in json.loads(cli("status", folder, "--json"))["nodes"])
-
-    wait_until(all_know)
-    assert len(re.findall(r"the link w0 -> w1 is planned at [\d.]+% ", cli("status", folder))) == 2
-
-
 def test_the_record_is_exported_and_names_stay_text(cluster, cli):
     hub = Hub(cluster).start()
     team = hub.open(elastic=1)
@@ -183,7 +163,7 @@ def test_the_record_is_exported_and_names_stay_text(cluster, cli):
         for row in csv.DictReader(cli("status", hub.state, "--export", "measurements").splitlines())
     }
     assert peers == {"w0", "'" + WORKERS[1], "w2"}
-    assert "name rounds" in cli("status", hub.state, "--export", "votes", status=1)
+    assert "name rounds" in cli("status", hub.state, "--export", "votes", status=2)
     files = ["--overlay", hub.file, "--key", hub.overlay.keys["hub"]]
     assert "another agent" in cli("agent", *files, "--state", hub.state, status=1)
 

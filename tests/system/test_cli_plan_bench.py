@@ -38,6 +38,10 @@ def test_help_shows_examples(cli, command):
     assert f"fedcomm {command}" in cli(command, "--help").partition("examples:")[2]
 
 
+def test_help_takes_an_action(cli):
+    assert cli("help", "overlay", "add") == cli("overlay", "add", "--help")
+
+
 @pytest.mark.parametrize(
     "arguments, status, message",
     [
@@ -65,7 +69,16 @@ def test_help_shows_examples(cli, command):
         (["bench", "allreduce", "--algo", "magic"], USAGE, "no algorithm 'magic'; it has"),
         (["bench", "scan", "--algo", "chain,ring"], USAGE, "scan has no algorithm 'ring'"),
         (["bench", "allreduce"], 1, "fedcomm run"),
-        (["agent"], 1, "FEDCOMM_OVERLAY is not set"),
+        (["agent"], USAGE, "agent needs --overlay FILE, or FEDCOMM_OVERLAY"),
+        (["probe", "--overlay", SITES], USAGE, "probe needs --key FILE"),
+        (["check", SITES], USAGE, "check takes options only"),
+        (["plan", SITES, "allreduce"], USAGE, "start with one, such as allreduce"),
+        (["plan", "allreduce", SITES, "--algo", "all"], USAGE, "--compare"),
+        (["place", SITES, SITES], 1, "'fedcomm' marks an overlay, but a job is wanted"),
+        (["plan", "scan", SITES.parent / "jobs/pipeline.yaml"], 1, "marks a job, but an overlay"),
+        (["verify", SITES], USAGE, "did you mean 'overlay verify'"),
+        (["import", SITES], USAGE, "did you mean 'topo import'"),
+        (["simulate"], USAGE, "did you mean 'sim'"),
     ],
 )
 def test_mistakes(cli, arguments, status, message):

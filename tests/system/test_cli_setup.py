@@ -300,3 +300,38 @@ def test_a_worker_reads_the_terminal_and_gets_ctrl_c_once(fedcomm, scratch):
     os.close(inner)
     assert Path("log").read_text() == "typed\ninterrupted\n"
     assert_all_gone()
+
+
+def is_stopped(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+
+
+def test_a_run_does_not_get_its_callers_group_hung_up(fedcomm, scratch):
+    """As under cron or CI: the group has no shell above it, and here a stopped process too."""
+    script = """
+        sleep 999 & kill -STOP $!
+        until grep -q '^State:.T' /proc/$!/status; do sleep .01; done
+        "$0" run -n 1 -- true; "$0" run -n 1 -- no-such-program
+        grep '^State' /proc/$!/status; kill -9 $!
+    """
+    command = ["env", "--default-signal", "sh", "-c", script, fedcomm]
+    assert "stopped" in run_to_end(command, start_new_session=True).stdout
+
+
+def test_ctrl_z_stops_the_workers_and_fg_resumes_them(fedcomm, scratch):
+    worker = "echo $$ >>pids; read line; echo $line >log"
+    script = f"""set -m; "$0" run -n 1 -- sh -c '{worker}'; touch stopped; read line; fg"""
+    terminal, inner = pty.openpty()
+    command = ["setsid", "--ctty", "env", "--default-signal", "bash", "-c", script, fedcomm]
+    with subprocess.Popen(command, stdin=inner, stdout=inner, stderr=inner) as shell:
+        try:
+            wait_until(recorded_pids)
+            os.write(terminal, b"\x1a")
+            wait_until(lambda: Path("stopped").exists() and is_stopped(recorded_pids()[0]))
+            os.write(terminal, b"for the shell\ntyped\n")
+            assert shell.wait(PATIENCE) == 0
+        finally:
+            os.close(terminal)
+            os.close(inner)
+    assert Path("log").read_text() == "typed\n"
+    assert_all_gone()

@@ -1,13 +1,18 @@
 """The Debian package, installed by dpkg into a throwaway layer over this machine's files."""
 
+import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 
 import pytest
-from cluster import PATIENCE
+from cluster import PATIENCE, run_to_end
 from help_texts import flags, help_texts, menu
+from manual import ROOT, typed
+
+MAINTAINER = {"DEBFULLNAME": "Test Builder", "DEBEMAIL": "builder@example.org"}
 
 LAYERS = """
 mount -t tmpfs layers layers || exit
@@ -36,9 +41,9 @@ done
 def package(build_dir, sanitizers, tmp_path_factory):
     if sanitizers or not shutil.which("dpkg-shlibdeps"):
         pytest.skip("needs a plain build on Debian, and dpkg-dev")
-    folder = tmp_path_factory.mktemp("package")
+    folder = tmp_path_factory.mktemp("package") / "dist"
     command = ["cpack", "--config", build_dir / "CPackConfig.cmake", "-B", folder]
-    subprocess.run(command, check=True, timeout=PATIENCE)
+    subprocess.run(command, env=os.environ | MAINTAINER, check=True, timeout=PATIENCE)
     (made,) = folder.glob("fedcomm_*.deb")
     return made
 
@@ -55,7 +60,8 @@ def shell(package, tmp_path_factory):
             pytest.skip("needs root, and overlayfs")
 
         def run(script, given=""):
-            enter = ["nsenter", f"--target={holder.pid}", "--mount", "--net", "--wd"]
+            # Without --root it would leave a chroot, and so miss the layers.
+            enter = ["nsenter", f"--target={holder.pid}", "--mount", "--net", "--root", "--wd"]
             result = subprocess.run(
                 [*enter, "bash", "-o", "pipefail", "-c", script],
                 env={"PATH": "/usr/sbin:/usr/bin", "HOME": str(home), "LC_ALL": "C.UTF-8"},
@@ -73,6 +79,11 @@ def shell(package, tmp_path_factory):
         yield run
 
 
+def test_apt_takes_it(package):
+    command = typed("docs/deploy.md", "apt install") + " --simulate --reinstall"
+    assert "Inst fedcomm " in run_to_end(["sh", "-c", command], cwd=package.parents[1]).stdout
+
+
 def test_it_depends_on_the_libraries_that_it_links(shell):
     needed = re.findall(r"NEEDED.*\[(.*)\]", shell("readelf -d /usr/bin/fedcomm"))
     owners = shell(shlex.join(["dpkg-query", "-S", *(f"*-linux-gnu/{name}" for name in needed)]))
@@ -80,6 +91,51 @@ def test_it_depends_on_the_libraries_that_it_links(shell):
     assert {entry.split()[0] for entry in depends.split(",")} == {
         line.split(":")[0] for line in owners.splitlines() if "-cross:" not in line
     }
+
+
+def test_all_that_it_loads_has_a_known_licence_which_is_not_the_gpl(shell):
+    loaded = set(
+        re.findall(r"(lib[\w+]+)\S* => ", shell("ldd /usr/bin/fedcomm /usr/lib/libfedcomm.so"))
+    )
+    loaded -= {"libc", "libm", "libpthread", "libresolv", "libgcc_s", "libstdc++"}
+    licences = runpy.run_path(ROOT / "deploy/wheel/licences.py")["LICENCES"]
+    assert "libzmq" in loaded and not loaded - set(licences)
+    assert not re.search(r"\bA?GPL", str(licences))
+    assert all(f"`{name}" in (ROOT / "docs/licences.md").read_text() for name in loaded)
+
+
+def test_its_builder_is_its_maintainer(shell):
+    contact = "Test Builder <builder@example.org>"
+    assert shell("dpkg-query -W -f '${Maintainer}' fedcomm") == contact
+    assert f"\n -- {contact}  " in shell("zcat /usr/share/doc/fedcomm/changelog.gz")
+
+
+@pytest.mark.parametrize(
+    ("variables", "status", "phrase"),
+    [
+        ({}, 0, "no maintainer's address"),
+        ({"EMAIL": "a@example.org"}, 0, "[Authors <a@example.org>]"),
+        ({"DEBEMAIL": "A B <a@example.org>", "EMAIL": "c@example.org"}, 0, "[A B <a@example.org>]"),
+        ({"DEBEMAIL": "A <a@example.org>", "DEBFULLNAME": "É; F"}, 0, "[É; F <a@example.org>]"),
+        ({"DEBEMAIL": "nobody"}, 1, "must be one e-mail address"),
+        ({"DEBFULLNAME": "A\nDepends: b"}, 1, "must be a name alone"),
+    ],
+)
+def test_ways_to_name_the_maintainer(tmp_path, variables, status, phrase):
+    script = tmp_path / "show.cmake"
+    script.write_text(
+        f'set(CPACK_PACKAGE_CONTACT Authors)\ninclude("{ROOT}/deploy/debian/maintainer.cmake")\n'
+        'message("[${CPACK_PACKAGE_CONTACT}]")\n'
+    )
+    command = ["env", "-i", *map("=".join, variables.items()), shutil.which("cmake"), "-P", script]
+    assert phrase in run_to_end(command, status).stderr
+
+
+@pytest.mark.slow
+def test_lintian_finds_nothing(package):
+    if not shutil.which("lintian"):
+        pytest.skip("install lintian")
+    subprocess.run(["lintian", "--fail-on", "error,warning", package], check=True, timeout=600)
 
 
 @pytest.mark.parametrize("path", ["/usr/bin/fedcomm", "/usr/lib/libfedcomm.so.0"])

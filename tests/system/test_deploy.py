@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 import yaml
 from cluster import PATIENCE, Node, wait_until
+from manual import typed
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
 BENCH = ["bench", "allreduce", "-b", "1MiB", "-e", "1MiB", "-n", "1", "--json"]
@@ -149,6 +150,14 @@ def sbatch(hosts, on, folder):
 @needs("munged", "slurmctld", "slurmd", "sbatch", "mpirun")
 def test_slurm(fedcomm, cli, folder, sbatch):
     assert workers_in(sbatch(DEPLOY / "slurm.sbatch", fedcomm, *BENCH)) == 4
+    (folder / "trainer").write_text(f"#!/bin/sh\nexec {fedcomm} {shlex.join(BENCH)}\n")
+    (folder / "trainer").chmod(0o755)
+    manual = [
+        typed("docs/deploy.md", "export FEDCOMM_RENDEZVOUS"),
+        typed("docs/deploy.md", "export FEDCOMM_SECRET"),
+        typed("docs/deploy.md", "srun"),
+    ]
+    assert workers_in(sbatch("--nodes=2", f"--wrap={'; '.join(manual)}")) == 2
     # Now Slurm's variables count mpirun's daemons, one a node.
     inner = shlex.join(map(str, [DEPLOY / "mpirun.sh", "--bind-to", "none", fedcomm, *BENCH]))
     assert workers_in(sbatch("--nodes=2", "--ntasks-per-node=3", f"--wrap={inner}")) == 6

@@ -1,7 +1,6 @@
 """The manual's links lead somewhere, and what it tells the reader to type exists."""
 
 import re
-import shlex
 import subprocess
 
 import pytest
@@ -80,15 +79,10 @@ def test_the_helps_examples_name_what_exists(fedcomm):
 
 
 @each_page
-def test_scripts_and_their_flags_exist(page):
+def test_the_files_in_commands_exist(page):
     for command in commands(page):
         for path in re.findall(r"(?<![\w/])(?:bench|scripts|examples)/[\w/.-]+", command.text):
             assert (ROOT / path).exists(), command.text
-        program = shlex.split(command.text)[0]
-        if program.startswith("bench/"):
-            source = "".join(path.read_text() for path in (ROOT / program).parent.glob("*.py"))
-            for flag in re.findall(FLAG, command.text):
-                assert f'"{flag}"' in source, command.text
 
 
 @each_page

@@ -3,24 +3,22 @@ namespace that leads nowhere. Where a page shows what they print, they begin wit
 
 import re
 import signal
+import socket
 import subprocess
 
 import pytest
 from cluster import PATIENCE, Node, wait_until
-from manual import PAGES, ROOT, blocks, commands
-
-# Nothing else is run: it would install, build, measure, or change the machine.
-RUNS = r"(\w+=\S+ +)*(fedcomm|export|cc|cp|mv|\./trainer|examples/\S+) "
-NEEDS_OTHER_MACHINES = r"FEDCOMM_PROXY=|/var/lib/|fedcomm check "
+from manual import PAGES, ROOT, blocks, runnable
 
 ZOO = ROOT.parent / "shared/data/topology-zoo/gml"
 
 # How to make the files that the reader is taken to have. A page's own way comes first.
 FILES = {
-    r"(.*)\.key": r"fedcomm keygen \1.key > \1.pub",
+    r"([\w-]+)\.key": r"fedcomm keygen \1.key > \1.pub",
     r"(.*)\.pub": r"fedcomm keygen \1.key > \1.pub",
     r"(.*)\.gml": rf"cp {ZOO}/\1.gml . || fedcomm topo export examples/seven-sites.yaml > \1.gml",
     r"\./trainer": "cc examples/allreduce.c -o trainer $(pkg-config --cflags --libs fedcomm)",
+    r"(bench|deploy|docs)/.*": rf"test -e \1 || cp -r {ROOT}/\1 .",
     r"sites\.yaml": "cp examples/five-sites.yaml sites.yaml",
     r"job\.yaml": "echo '{fedcomm_job: 1, parallel: {data: {size: 4, bytes: 1MB}}}' > job.yaml",
     r"overlay\.yaml": """
@@ -29,6 +27,16 @@ FILES = {
 }
 OWN_FILES = {
     "docs/algorithms.md": {r"overlay\.yaml": "cp examples/five-sites.yaml overlay.yaml"},
+    "bench/yardstick/README.md": {r"\./bound\.py|networks/.*": f"ln -s {ROOT}/bench/yardstick/* ."},
+    "docs/firewalls.md": {
+        r"overlay\.yaml": """
+            fedcomm overlay add overlay.yaml paris --key paris.pub --address 127.0.0.1:27500
+            fedcomm overlay add overlay.yaml oslo --key oslo.pub --address 127.0.0.1:27501
+            fedcomm overlay add overlay.yaml clinic --key clinic.pub""",
+        r"far\.yaml": """
+            fedcomm overlay add far.yaml hub --key hub.pub --address hub.example.org:7400
+            fedcomm overlay add far.yaml clinic --key clinic.pub""",
+    },
     "docs/ownership.md": {r"overlay\.yaml": "cp sites.yaml overlay.yaml"},
     "docs/submit.md": {
         r"fleet\.yaml": """
@@ -40,12 +48,31 @@ OWN_FILES = {
             sed "s|<base64>|$key|; s|/usr/bin/python3|/bin/echo|" fedcomm_tasks.yaml >tasks.yaml""",
     },
 }
-IS_FOLLOWED_BY_OUTPUT = r"(>|keygen|keygen --owner|add|--output|--save|-o) +$"
+IS_FOLLOWED_BY_OUTPUT = r"(>|keygen|keygen --owner|add|--output|--save|-o|-keyout) +$"
+ROUND_TRIP = r" +[\d.]+[mu]?s(?=  to )"
 
 # What another host runs beside a command.
 COMPANIONS = {
     "fedcomm probe": "fedcomm probe --overlay overlay.yaml --key hub.key",
     "--tasks": "fedcomm agent --overlay fleet.yaml --key rome.key --state rome --tasks tasks.yaml",
+    "FEDCOMM_TOKEN=": "fedcomm agent --overlay pool.yaml --key hub.key",
+    "fedcomm check --overlay overlay.yaml": (
+        "fedcomm check --overlay overlay.yaml --key paris.key --wait 600s"
+    ),
+}
+
+# What is typed instead, where a command needs the system's folders, or more than there is here.
+UNIT = (ROOT / "deploy/fedcomm-agent.service").read_text()
+STAND_INS = {
+    r"^sudo ": "",
+    r"^systemctl enable --now (.*)": r"systemctl --root=root enable \1\n"
+    + re.search(r"^ExecStart=(.*)", UNIT, re.MULTILINE)[1],
+    r"\$\{CREDENTIALS_DIRECTORY\}/node\.key": re.search(r"=node\.key:(.*)", UNIT)[1],
+    r" /(etc|opt|usr|var)/": r" root/\1/",
+    r"^FEDCOMM_PROXY=\S+$": r"(\g<0> fedcomm check --overlay far.yaml --key clinic.key || true)"
+    " | grep proxy-unreachable",
+    r"^fedcomm check .*": r"\g<0> || test $? = 1",
+    r"^(FEDCOMM_TOKEN=\S+) python3 train\.py": r"seq 4 | \1 xargs -P 4 -I{} ./trainer",
 }
 
 # Unless the slow tests run.
@@ -54,14 +81,6 @@ SMALLER = {
     r"fedcomm bench \w+.*": r"\g<0> -b 4KiB -e 4KiB -n 1",
     r"--workers 16\.\.128 (.*) --bytes \S+": r"--workers 16 \1 --bytes 4KiB",
 }
-
-
-def runnable(page):
-    return [
-        command
-        for command in commands(page)
-        if re.match(RUNS, f"{command.text} ") and not re.search(NEEDS_OTHER_MACHINES, command.text)
-    ]
 
 
 class Reader:
@@ -74,7 +93,15 @@ class Reader:
             "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
             "LD_LIBRARY_PATH": f"{prefix}/lib",
             "FEDCOMM_PEER_TIMEOUT": str(PATIENCE / 2),
+            "OMPI_ALLOW_RUN_AS_ROOT": "1",
+            "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+            "OMPI_MCA_rmaps_base_oversubscribe": "1",
+            "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         }
+        names = f"localhost node0 hub.example.org {socket.gethostname()}"
+        (folder / "hosts").write_text(f"127.0.0.1 {names}\n")
+        for path in ("root/etc/systemd/system", "root/var/lib"):
+            (folder / path).mkdir(parents=True)
         (folder / "examples").symlink_to(ROOT / "examples")
         for text in blocks(page, "yaml"):
             (folder / f"{text.partition(':')[0]}.yaml").write_text(text)
@@ -90,11 +117,15 @@ class Reader:
                     self.run(match.expand(recipe), making=(*making, name))
 
     def shell(self, script):
-        whole = f"cd {self.folder}\n{self.exports}{script}"
+        """`ip netns exec` gives it mounts of its own."""
+        whole = f"cd {self.folder}\nmount --bind hosts /etc/hosts\n{self.exports}{script}"
         return [*self.inside, "bash", "-e", "-o", "pipefail", "-c", whole]
 
     def run(self, script, making=()):
-        if not (making and making[-1].endswith((".key", ".pub", ".gml"))):
+        if (
+            not (making and making[-1].endswith((".key", ".pub", ".gml")))
+            and str(ROOT) not in script
+        ):
             self.supply(script, making)
         result = subprocess.run(
             self.shell(script),
@@ -135,7 +166,8 @@ class Reader:
         for other in self.others:
             if other.name.startswith("fedcomm agent"):
                 other.signal(signal.SIGTERM)
-            assert other.process.wait(PATIENCE) == 0, other.log.read_text()
+            if not other.name.startswith("fedcomm check"):  # it waits for a site that is down
+                assert other.process.wait(PATIENCE) == 0, other.log.read_text()
 
 
 @pytest.mark.parametrize("size", ["smaller", pytest.param("as typed", marks=pytest.mark.slow)])
@@ -151,11 +183,14 @@ def test_commands(page, size, prefix, sanitizers, hosts, tmp_path):
                 text = f"fedcomm run -n 3 -- {text}"
             for pattern, smaller in SMALLER.items() if size == "smaller" else ():
                 text = re.sub(pattern, smaller, text)
-            output = reader.type(text)
+            for pattern, stand_in in STAND_INS.items():
+                text = re.sub(pattern, stand_in, text)
+            *_, output = map(reader.type, text.splitlines())
             if ".gml" in text and command.output and not ZOO.is_dir():
                 pytest.skip(f"what it prints needs {ZOO}")
             if command.output:
-                assert output[: len(command.output)] == command.output, text
+                shown, output = (re.sub(ROUND_TRIP, "", each) for each in (command.output, output))
+                assert output[: len(shown)] == shown, text
         reader.finish()
     finally:
         for other in reader.others:

@@ -8,7 +8,7 @@ TESTS = Path(__file__).resolve().parents[1]
 
 def exists(reference):
     folder, file, name = re.fullmatch(r"(\w+)/(\w+)\.(\w+)", reference).groups()
-    forms = {"py": rf"^def test_{name}\(", "c": rf"\w*test\w*\(\s*{name}\s*[,)]"}
+    forms = {"py": rf"^def test_{name}\(", "c": rf"(?:test\w*|TEST)\(\s*{name}\s*[,)]"}
     return any(
         (path := TESTS / folder / f"test_{file}.{suffix}").exists()
         and re.search(form, path.read_text(), re.MULTILINE)

@@ -83,6 +83,15 @@ def test_the_federated_example_beats_one_site_alone(prefix, flags):
     assert federated > 90 and alone < 80
 
 
+def test_a_users_build_takes_debian_13s_msgpack_and_outlasts_warnings(build_dir, tmp_path):
+    (tmp_path / "msgpack-c.pc").write_text(
+        "Name: m\nDescription: m\nVersion: 6\nCflags: -Iinclude\n"
+    )
+    output("cmake", "-S", Path(__file__).parents[2], "-B", tmp_path, PKG_CONFIG_PATH=tmp_path)
+    assert " -Werror " not in (tmp_path / "compile_commands.json").read_text()
+    assert " -Werror " in (build_dir / "compile_commands.json").read_text()
+
+
 def test_the_library_exports_what_the_header_declares_and_nothing_else(prefix):
     symbols = output("nm", "-D", "--defined-only", prefix / "lib/libfedcomm.so").splitlines()
     header = (prefix / "include/fedcomm.h").read_text()

@@ -2,11 +2,16 @@
 processor's time. The caps are far above what refusing takes, so only a missing check meets them."""
 
 import base64
+import contextlib
+import json
 import os
 import subprocess
+import threading
 
 import pytest
-from cluster import MIB, PATIENCE
+from cluster import MIB, PATIENCE, Team, call
+from proxy import LONG as LONG_FRAME
+from proxy import MORE, Proxy, frame
 
 CAPS = ["prlimit", f"--as={512 * MIB}", "--cpu=30"]
 ENDLESS = None  # stands for /dev/zero
@@ -215,3 +220,52 @@ def test_a_worker_refuses_a_huge_file(cluster, sanitizers, tmp_path, setting, ph
         under += [f"FEDCOMM_RENDEZVOUS=127.0.0.1:{cluster.port()}", "RANK=0", "WORLD_SIZE=2"]
     worker = cluster.start(cluster.overlay(1), "w0", under=under, **{setting: huge})
     worker.answer().expect("config", phrase)
+
+
+def capped(sanitizers):
+    """Without the variable, each thread would reserve 64 MiB."""
+    return [] if sanitizers else [*CAPS, "env", "MALLOC_ARENA_MAX=1"]
+
+
+OVERSIZED = {
+    "part": lambda: bytes([LONG_FRAME]) + (272 * 1024 + 1).to_bytes(8, "big"),
+    "message": lambda: frame(MORE, bytes(MIB // 4)) * (4 * 48 + 1),
+}
+
+
+@pytest.mark.parametrize("kind", OVERSIZED)
+def test_a_confirmed_connection_that_passes_a_limit_is_replaced(cluster, sanitizers, kind):
+    """Nothing follows on that connection, and no time-out ends it: only the limit can."""
+    overlay = cluster.overlay({"w0": {"address": None}, "w1": {}})
+    settings = {"under": capped(sanitizers), "peer_timeout": 10 * PATIENCE}
+    spoiled = []
+
+    def spoil(sent, inward):
+        if inward and not spoiled:
+            spoiled.append(threading.current_thread())
+            return OVERSIZED[kind]()
+        return b"" if threading.current_thread() in spoiled else sent
+
+    with contextlib.closing(Proxy(overlay.port("w1"))) as proxy:
+        seen = overlay.changed("w1", address=proxy.address)
+        team = Team(cluster.start(*node, **settings) for node in [(seen, "w0"), (overlay, "w1")])
+        team.expect("ok")
+        team.do(call("allreduce", 10))
+        before, proxy.meddle = len(proxy.inward), spoil
+        team.do(call("allreduce", 10))
+        assert len(proxy.inward) > before
+        cluster.finish()
+
+
+def test_a_plan_too_large_for_a_control_message_fails_only_its_call(cluster, sanitizers, tmp_path):
+    slices = list(range(400_000))
+    transfers = [
+        {"step": step, "from": step, "to": 1 - step, "action": action, "slices": slices}
+        for step, action in enumerate(["add", "copy"])
+    ]
+    path = tmp_path / "fine.json"
+    path.write_text(f'{SCHEDULE}"blocks": {len(slices)}, "transfers": {json.dumps(transfers)}}}')
+    team = cluster.open(cluster.overlay(2), under=capped(sanitizers), algo=path)
+    team.send(call("allreduce", len(slices)))
+    team.expect("invalid", "too large to run")
+    team.do(call("allreduce", 10, algorithm="auto"))

@@ -124,26 +124,43 @@ def test_a_mistake_leaves_the_file_alone(cli, overlay, signed):
     cli("keygen", "--owner", "other.key")
     for line, cause in {
         "add a --key c.pub": "listed already",
-        "add c": "needs --key",
         "add c --key a.pub": "'a' has that key",
         "add c --key c.key": "secret key",
         "add c --key owner.pub": "owner's key",
         "add c --key c.pub --address 127.0.0.1:7400": "'a' has the address",
         "add c --key c.pub --link z,1Mbit": "unknown node 'z'",
-        "add c --key c.pub --link a,100": "no unit",
-        "add c --key c.pub --link c": "itself",
+        "add c --key e.pub": "cannot read e.pub",
         "revoke z": "not a listed node",
         "set --voter z": "unknown node",
         "sign --owner a.key": "is a node's key",
         "sign --owner owner.pub": "looks like a public key",
         "sign --owner other.key": "has the owner",
-        "verify --fingerprint 12ab": "ten groups",
         "token --owner owner.key --expires 1h": "not open",
     }.items():
         assert cause in overlay(line, status=1)
+    for line, cause in {
+        "add c": "needs --key",
+        "add c --key c.pub --role hub": "unknown role",
+        "add c --key c.pub --address paris": "not an address",
+        "add c --key c.pub --link a,100": "no unit",
+        "add c --key c.pub --link c": "itself",
+        "set": "say what to set",
+        "verify --fingerprint 12ab": "ten groups",
+    }.items():
+        assert cause in overlay(line, status=2)
     Path("owner.key").chmod(0o644)
     assert "chmod 600" in overlay("sign --owner owner.key", status=1)
     assert FILE.read_text() == Path("old.yaml").read_text()
+
+
+def test_a_mistyped_name_is_not_revoked(overlay, pool):
+    assert "did you mean 'hub'" in overlay("revoke hbu", status=1)
+
+
+def test_a_secure_rule_that_the_workers_cannot_meet_is_pointed_out(cli, overlay, signed):
+    overlay("add c --key c.pub")
+    assert "would fail" not in cli("overlay", "set", FILE, "--secure", "3")
+    assert "would fail" in cli("overlay", "revoke", FILE, "c")
 
 
 def test_a_node_refuses_the_owners_key(cli, signed, monkeypatch):
@@ -155,7 +172,7 @@ def test_a_node_refuses_the_owners_key(cli, signed, monkeypatch):
 def test_a_token_is_revoked_by_its_id_or_its_file(cli, overlay, pool):
     made = overlay("token --owner owner.key --expires 2d")
     assert made["expires"] == pytest.approx(time.time() + 2 * 86400, abs=60)
-    assert "duration" in overlay("token --owner owner.key --expires 12", status=1)
+    assert "duration" in overlay("token --owner owner.key --expires 12", status=2)
     Path("spot.token").write_text(
         cli("overlay", "token", FILE, "--owner=owner.key", "--expires=1h")
     )
@@ -190,7 +207,7 @@ def test_run_drops_the_owner_and_init_keeps_it(cli, overlay, pool):
 
 
 def test_the_secure_rule_is_signed_and_needs_three(overlay, signed):
-    assert "at least 3" in overlay("set --secure 2", status=1)
+    assert "at least 3" in overlay("set --secure 2", status=2)
     assert overlay("set --secure 4")["secure"] == 4
     assert overlay("sign --owner owner.key")["signed"]
     text = FILE.read_text()

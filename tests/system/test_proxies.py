@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from cluster import MIB, PATIENCE, Team, call, has_ipv6, wait_until
+from manual import typed
 from servers import BEYOND, PASSWORD, USER, firewall, need, servers_fixture  # noqa: F401
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -201,7 +202,9 @@ def test_the_recipe_for_tls_on_port_443(cluster, servers, hosts, tmp_path, has_o
     servers.start(8443, "stunnel", servers.configured("site", client), under=site)
 
     overlay = cluster.overlay({"w0": {"address": None}, "w1": {"address": "hub.example.org:7400"}})
-    proxy = re.search(r"FEDCOMM_PROXY=(\S+)", recipe("at the site"))[1]
+    proxy = re.search(
+        r"FEDCOMM_PROXY=(\S+)", typed("docs/firewalls.md", "FEDCOMM_PROXY=socks5://127")
+    )[1]
     team = Team(
         [
             cluster.start(overlay, "w0", under=site, proxy=proxy),

@@ -44,9 +44,10 @@ def test_ten_times_the_calls(heap_after, scene, repeats, elastic):
 
 
 def test_closed_sub_groups_leave_only_their_ids(heap_after):
-    """A repeat makes five, whose ids stay for a while in a table that is at least 1/4 full."""
+    """A repeat makes five, whose ids stay for a while: 64 bytes each, and a slot of 16 in a table
+    that is at least 1/4 full."""
     few, many = heap_after("teams", 100), heap_after("teams", 1000)
-    assert many < few + 900 * 5 * 64 + 128 * KIB
+    assert many < few + 900 * 5 * 128 + 128 * KIB
 
 
 def test_ten_times_the_workers(heap_after):

@@ -1,6 +1,7 @@
 """Failed allocations, a full disk and too few descriptors give errors: never a crash, a hang, a
 wrong result or half a file. The usual run fails a share of the sites that allocate; slow, all."""
 
+import json
 import os
 import queue
 import re
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import pytest
 from cluster import PATIENCE, chain, run_to_end, wait_until
+from fleet_of_agents import Fleet
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "bench"), str(ROOT / "bench/elastic")]
@@ -268,6 +270,119 @@ def test_an_agent_and_its_guests_without_memory(cluster, fedcomm, worker, preloa
         if set(statuses) - {0, 1, -signal.SIGTERM}
     ]
     assert not faults, "\n".join(map(str, faults))
+
+
+def start_logged(command, log, variables):
+    with log.open("w") as file:
+        return subprocess.Popen(command, env=os.environ | variables, stdout=file, stderr=file)
+
+
+def end_all(processes):
+    for process in processes:
+        process.terminate()
+    try:
+        return [process.wait(PATIENCE) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def assert_no_faults(run, chosen):
+    """`run` returns what was said if memory was missed, and asserts the rest."""
+
+    def attempt(numbered):
+        try:
+            return run(*numbered), None
+        except (AssertionError, subprocess.TimeoutExpired) as fault:
+            return None, f"{numbered[1]}: {fault!r}"
+
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        complaints, faults = zip(*threads.map(attempt, enumerate(chosen)), strict=True)
+    assert not any(faults), "\n".join(filter(None, faults))
+    assert any(complaints)
+
+
+def test_a_rendezvous_without_memory(cluster, worker, preload, tmp_path):
+    tour = [worker.with_name("system_tour"), "collectives", "0"]
+
+    def run(number, variables):
+        settings = preload | variables | {"WORLD_SIZE": "2", "FEDCOMM_SECRET": "0123abcd" * 4}
+        settings["FEDCOMM_RENDEZVOUS"] = f"127.0.0.1:{cluster.port()}"
+        logs = [tmp_path / f"{number}.{rank}" for rank in range(2)]
+        ranks = [
+            start_logged([*tour, ""], log, settings | {"RANK": str(rank)})
+            for rank, log in enumerate(logs)
+        ]
+        try:
+            wait_until(lambda: any(ends := [r.poll() for r in ranks]) or ends == [0, 0])
+        finally:
+            statuses = end_all(ranks)
+        said = "".join(log.read_text() for log in logs)
+        assert set(statuses) <= {0, 1, -signal.SIGTERM}, (statuses, said)
+        assert statuses == [0, 0] or re.search(NO_MEMORY, said), said
+        return any(statuses) and said
+
+    assert not run("whole", {"ALLOCATION_SITES": str(tmp_path / "sites")})
+    overlay = cluster.overlay(2)
+    listed = {"FEDCOMM_OVERLAY": str(overlay.write(tmp_path / "overlay.yaml"))}
+    listed["ALLOCATION_SITES"] = str(tmp_path / "known")
+    run_to_end([*tour, *overlay.keys.values()], env=os.environ | preload | listed)
+    own = {*(tmp_path / "sites").read_text().splitlines()}
+    own -= {*(tmp_path / "known").read_text().splitlines()}
+    (tmp_path / "own").write_text("\n".join(own))
+    assert_no_faults(run, failures(tmp_path / "own", 1))
+
+
+@pytest.mark.parametrize("share", [pytest.param(40, id="some"), SHARES[1]])
+def test_agents_that_run_jobs_without_memory(cluster, fedcomm, preload, tmp_path, share):
+    """Two agents and a submitter. The job's only right end is with its second task's status."""
+    script = 'echo said; test "$FEDCOMM_TASK" = t || exit 7'
+    programs = [{"name": "script", "command": ["/bin/sh", "-c", script]}]
+
+    hosts = queue.Queue()
+    for _ in range(AT_ONCE):
+        hosts.put({name: {"address": f"127.0.0.1:{cluster.port()}"} for name in "ab"})
+
+    def run(number, variables):
+        (folder := tmp_path / str(number)).mkdir()
+        fleet = Fleet(fedcomm, folder).build(nodes := hosts.get())
+        path = fleet.job([{"name": "t", "pin": "a"}, "u"])
+        logs, started = [folder / f"{name}.log" for name in ("a", "b", "submit")], []
+
+        def has_one_ended():
+            return any(process.poll() is not None for process in started)
+
+        try:
+            for name, log in zip("ab", logs, strict=False):
+                tasks = ["--tasks", fleet.allow(name, programs=programs)]
+                started.append(
+                    start_logged([*fleet.agent_command(name), *tasks], log, preload | variables)
+                )
+            wait_until(
+                lambda: has_one_ended() or all("has a line" in p.read_text() for p in logs[:2])
+            )
+            if not has_one_ended():
+                command = [fedcomm, *fleet.command(path, "--json")]
+                started.append(start_logged(command, logs[2], preload | variables))
+            wait_until(has_one_ended)
+        finally:
+            try:
+                statuses = end_all(started)
+            finally:
+                hosts.put(nodes)
+        said = "".join(log.read_text() for log in logs if log.exists())
+        assert set(statuses[:2]) <= {0, 1, -signal.SIGTERM}, (statuses, said)
+        if statuses[2:] != [7]:
+            assert statuses[2:] in ([], [1], [-signal.SIGTERM]), (statuses, said)
+            assert re.search(NO_MEMORY, said), said
+            return said
+        lines = logs[2].read_text().splitlines()
+        (job,) = (json.loads(line) for line in lines if line.startswith("{"))
+        assert (job["state"], job["tasks"][1]["status"], "u| said" in lines) == ("failed", 7, True)
+        return None
+
+    assert not run("whole", {"ALLOCATION_SITES": str(tmp_path / "sites")})
+    assert_no_faults(run, failures(tmp_path / "sites", share))
 
 
 @pytest.mark.parametrize("line", [*(STEADY + UNSTEADY), "--help", "--version", "plan --list"])

@@ -4,15 +4,17 @@ import difflib
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
 import tomllib
 import urllib.request
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from cluster import PATIENCE, call, wait_until
+from cluster import PATIENCE, Team, call, wait_until
 from fleet_of_agents import Fleet
 from help_texts import accepted_flags, help_texts
 from manual import PAGES, ROOT
@@ -23,7 +25,6 @@ INCLUDE = ROOT / "libfedcomm/include"
 SAMPLES = ROOT / "tests/formats"
 OVERLAY = SAMPLES / "overlay-1.yaml"
 KEYED_BY_THE_USERS_NAMES = (".assignment", ".links[].outward")
-BY_CHANCE = (".caps", ".groups")  # what a probe finds on loopback
 SWEEP = ["sim", "allreduce", OVERLAY, "--bytes", "4,8"]
 
 
@@ -162,7 +163,7 @@ def test_versions(cli):
 
 
 def fields(value, path=""):
-    if path in BY_CHANCE or not isinstance(value, list | dict):
+    if not isinstance(value, list | dict):
         return set()
     if isinstance(value, list):
         return set().union(*(fields(item, f"{path}[]") for item in value))
@@ -276,8 +277,74 @@ def test_output_of_agents(cluster, cli):
     assert_listed("output-of-agents", said.lines())
 
 
+def open_pool(cli, port):
+    """Returns a token."""
+    cli("keygen", "--owner", "owner.key")
+    hub = ["hub", "--role", "relay", "--voter", "--key", cli("keygen", "hub.key").strip()]
+    cli("overlay", "add", "pool.yaml", *hub, "--address", f"127.0.0.1:{port}")
+    cli("overlay", "set", "pool.yaml", "--open", "--minimum", "2")
+    cli("overlay", "sign", "pool.yaml", "--owner", "owner.key")
+    return cli("overlay", "token", "pool.yaml", "--owner", "owner.key", "--expires", "1h").strip()
+
+
+def unusual(said):
+    said["status"] -= {*(ROOT / "tests/surface/output-of-agents.txt").read_text().split()}
+    return said.lines()
+
+
+def test_output_on_a_full_disk_and_a_guest(fedcomm, cluster, cli):
+    """The guest stays, since it waits for a second."""
+    said, token = Outputs(cli), open_pool(cli, cluster.port())
+    with ExitStack() as stack:
+
+        def start(*command, **variables):
+            variables = {f"FEDCOMM_{name}": value for name, value in variables.items()}
+            process = stack.enter_context(
+                subprocess.Popen(command, env=os.environ | variables, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(process.kill)
+            return process
+
+        def await_status(folder, condition):
+            wait_until(lambda: list(Path(folder).glob("*.sock")))
+            wait_until(lambda: condition(said.ask("status", folder)["nodes"][0]))
+
+        bench = [fedcomm, "bench", "allreduce", "-e", "4"]
+        hub = start(fedcomm, "agent", "--state", "state", OVERLAY="pool.yaml", KEY="hub.key")
+        await_status("state", lambda node: "members" in node)
+        resource.prlimit(hub.pid, resource.RLIMIT_FSIZE, (0, 0))
+        start(*bench, TOKEN=token)
+        await_status("state", lambda node: "store_error" in node and len(node["members"]) > 1)
+
+    assert_listed("output-on-a-full-disk", unusual(said))
+
+
+def test_output_on_a_link_that_the_group_has_found_slow(cluster, cli, hosts):
+    said = Outputs(cli)
+    shaper = ["tc", "qdisc", "add", "dev", "rail0", "root", "tbf", "rate", "4mbit"]
+    subprocess.run([*hosts.inside(0), *shaper, "burst", "16k", "latency", "50ms"], check=True)
+    nodes = {f"w{host}": {"address": f"{hosts.address(host)}:7400"} for host in range(2)}
+    overlay = cluster.overlay(nodes, [{"between": list(nodes), "bandwidth": "100Mbit"}])
+    folder = cluster.folder / "status"
+    team = Team(
+        cluster.start(overlay, name, under=hosts.inside(host), elastic=1, status=folder)
+        for host, name in enumerate(nodes)
+    )
+    team.expect("ok")
+
+    def all_know():
+        team.do(call("allreduce", 100000))
+        return all(node["slowed"] for node in said.ask("status", folder)["nodes"])
+
+    wait_until(all_know)
+    assert len(re.findall(r"the link w0 -> w1 is planned at [\d.]+% ", cli("status", folder))) == 2
+    assert_listed("output-on-a-slow-link", unusual(said))
+
+
 def test_output_of_probe(fedcomm, cluster, cli):
-    said, overlay = Outputs(cli), cluster.overlay(2)
+    """No trial can reach that cap, so it stays."""
+    capped = {"w0": {"bandwidth": "100000Gbit"}, "w1": {}}
+    said, overlay = Outputs(cli), cluster.overlay(capped, [("w0", "w1")])
     probe = ["--overlay", overlay.write(Path("overlay.yaml")), "--trial", "50ms", "--key"]
     with subprocess.Popen([fedcomm, "probe", *probe, overlay.keys["w1"]]) as other:
         try:
@@ -293,6 +360,7 @@ def test_output_of_jobs(fedcomm, cluster, cli, tmp_path):
     try:
         plain = fleet.start("b").agent_command
         fleet.agent_command = lambda name: [*plain(name), "--metrics", str(port)]
+        said.ask("status", tmp_path / "b")  # its link is down
         fleet.start("a").await_log("a", "it has a line to b")
         said.add_metrics("agent --metrics", port)
         submission = fleet.submit(fleet.waiting_job(["t"]))

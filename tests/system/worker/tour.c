@@ -172,7 +172,7 @@ int main(int argc, char **argv)
         return 2;
     repeats = (int)strtol(argv[2], NULL, 10);
     for (int i = 0; i < count; i++) {
-        workers[i].key = argv[3 + i];
+        workers[i].key = *argv[3 + i] ? argv[3 + i] : NULL; /* none at a rendezvous */
         if (pthread_create(&workers[i].thread, NULL, work, &workers[i]) != 0)
             return 2;
     }
