@@ -15,7 +15,7 @@ LEFT, TOP, HEIGHT, GROUP, BAR = 16, 62, 140, 96, 27
 def read_rows(markdown: str) -> list[dict[str, str]]:
     lines = markdown[markdown.index("| collective | network | limit |") :].splitlines()
     table = itertools.takewhile(lambda line: line.startswith("|"), lines)
-    names, _, *rows = ([cell.strip(" †") for cell in line.split("|")] for line in table)
+    names, _, *rows = ([cell.strip() for cell in line.split("|")] for line in table)
     return [dict(zip(names, row, strict=True)) for row in rows if "allreduce" in row]
 
 

@@ -106,7 +106,6 @@ class Run:
             env=kept | given,
             stdout=subprocess.PIPE,
             text=True,
-            start_new_session=True,  # or, frozen, it gets SIGHUP when our group is orphaned
         )
         self.started.append(Trainer(name, process, self))
         return self.started[-1]

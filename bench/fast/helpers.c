@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libfedcomm/transport/clock.h"
+#include "base/clock.h"
 #include "libfedcomm/transport/helpers.h"
 #include "libfedcomm/wire/frame.h"
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "libfedcomm/kernels/instruction_set.h"
-#include "libfedcomm/transport/clock.h"
 
 enum { BYTES = 256 << 20, ROUNDS = 7 };
 
