@@ -94,9 +94,8 @@ static fc_status start(station *s, fc_error *error)
     return transport_open(&s->transport, &s->mesh, NULL, given.proxy, error);
 }
 
-static void destroy(station *s)
+void station_free(station *s)
 {
-    transport_close(s->transport);
     for (uint32_t n = 0; s->answers && n < s->overlay.node_count; n++)
         block_release(&s->node.pool, s->answers[n]);
     free((void *)s->answers);
@@ -107,6 +106,12 @@ static void destroy(station *s)
     mesh_free(&s->mesh);
     node_free(&s->node);
     graph_free(&s->overlay);
+}
+
+static void destroy(station *s)
+{
+    transport_close(s->transport);
+    station_free(s);
     free(s);
 }
 

@@ -81,6 +81,8 @@ static inline bool station_has_report(const station *s)
 fc_status station_open(station **out, const probe_options *options, fc_error *error);
 /* Waits until the others have heard of the end or the failure. */
 void station_close(station *s);
+/* What it holds, for a station that has no transport. */
+void station_free(station *s);
 
 /* Serves until the condition (which may be NULL) holds, the group fails or `seconds` pass. */
 fc_status station_await(station *s, bool (*condition)(const station *s), double seconds);

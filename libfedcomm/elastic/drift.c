@@ -109,13 +109,18 @@ static double seconds_of_round(const drift *d)
     return seconds;
 }
 
+static double use_of(const drift *d, const resource_load *totals, uint32_t r, double seconds)
+{
+    return totals[r].bytes / d->net.resources[r].capacity / seconds;
+}
+
 /* A host that is short of processor time holds its links back too, and they may be far from full.
  * If the plan's own bottleneck is kept busy all the same, nothing is to be gained. */
 static bool keeps_to_plan(const drift *d, const resource_load *totals)
 {
     double seconds = seconds_of_round(d);
     for (uint32_t r = 0; r < d->net.resource_count; r++) {
-        if (totals[r].bytes / d->net.resources[r].capacity >= SLOW * seconds)
+        if (use_of(d, totals, r, seconds) >= SLOW)
             return true;
     }
     return false;
@@ -156,11 +161,6 @@ static speed belief_of(const drift *d, const speed_list *believed, uint32_t r)
     const resource *at = &d->net.resources[r];
     const speed *known = speeds_find(believed, at->from, at->to);
     return known ? *known : (speed){at->from, at->to, 1, FIRST_PATIENCE, false};
-}
-
-static double use_of(const drift *d, const resource_load *totals, uint32_t r, double seconds)
-{
-    return totals[r].bytes / d->net.resources[r].capacity / seconds;
 }
 
 /* A belief is a bound from above. What the link carried when the plan was new may be closer, and

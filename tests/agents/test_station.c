@@ -28,14 +28,8 @@ static int set_up(void **state)
 
 static int take_down(void **state)
 {
-    station *s = *state;
-    free(s->report);
-    group_free(&s->group);
-    courier_free(&s->courier);
-    mesh_free(&s->mesh);
-    node_free(&s->node);
-    graph_free(&s->overlay);
-    free(s);
+    station_free(*state);
+    free(*state);
     return 0;
 }
 

@@ -35,7 +35,8 @@ static void ignore_tunnel(void *context)
 
 static void set_up(station *s, uint32_t self, const key_pair *key, const probe_options *options)
 {
-    *s = (station){.overlay = overlay, .options = options};
+    *s = (station){.options = options};
+    REQUIRE_OK(graph_copy(&overlay, &s->overlay, &complaint));
     node_init(&s->node, &s->overlay, self, key, &(node_settings){.peer_timeout = 8}, 0);
     REQUIRE_OK(mesh_init(&s->mesh, &s->node, (link_listener){0}, &complaint));
     REQUIRE_OK(courier_init(&s->courier, &s->mesh, (courier_listener){s, take_note, ignore_tunnel},
@@ -44,19 +45,6 @@ static void set_up(station *s, uint32_t self, const key_pair *key, const probe_o
     REQUIRE((s->duties = fc_zeroed(s->mesh.neighbour_count, sizeof *s->duties)));
     REQUIRE((s->answers = fc_zeroed(overlay.node_count, sizeof(block *))));
     s->group.open = true;
-}
-
-static void take_down(station *s)
-{
-    for (uint32_t n = 0; n < overlay.node_count; n++)
-        block_release(NULL, s->answers[n]);
-    free((void *)s->answers);
-    free(s->duties);
-    free(s->report);
-    group_free(&s->group);
-    courier_free(&s->courier);
-    mesh_free(&s->mesh);
-    node_free(&s->node);
 }
 
 /* Returns whether it had anything to send. */
@@ -194,7 +182,7 @@ static bool play_probe(unsigned scene)
         if (went_well && station_has_report(s) && s->node.fault.status == FC_OK)
             REQUIRE(strcmp(s->report, report) == 0);
         if (is_host(n))
-            take_down(&stations[n]);
+            station_free(&stations[n]);
     }
     free(report);
     graph_free(&overlay);
