@@ -184,6 +184,9 @@ static fc_status settle_calls(elastic *e, const view *v, fc_error *error)
     keep_record(e, v);
     if (e->core.own->is_leaving)
         return FC_OK;
+    if (e->has_seat && !set_has(v->seats, e->node->self))
+        return fc_fail(error, FC_PROTOCOL, "view %" PRIu64 " keeps %s, but takes its seat",
+                       v->number, label_of(e->node, e->node->self).text);
     if (e->has_seat && !ledger_settle(&e->ledger, v->settled_calls, &e->terms.failure))
         return fc_fail(error, FC_PROTOCOL,
                        "view %" PRIu64 " settles calls that %s has not finished", v->number,

@@ -124,9 +124,9 @@ static char *sign_next_revision(graph *g)
     return text;
 }
 
-typedef enum { ADDS_A_GUEST, WAS_OPEN, IS_OLDER } forgery;
+typedef enum { ADDS_A_GUEST, WAS_OPEN, IS_OLDER, TAKES_A_SEAT } forgery;
 
-/* The hub tells rank 0 of a next view, whose charter it has changed. */
+/* The hub tells rank 0 of a next view, which it has changed. */
 static void forge_view(world *w, forgery kind, const char *older)
 {
     const bulletin *honest = w->hosts[2].elastic.core.own;
@@ -135,11 +135,13 @@ static void forge_view(world *w, forgery kind, const char *older)
     v->group = honest->view->group;
     memcpy(v->lives, honest->view->lives, v->node_count * sizeof *v->lives);
     v->seats[0] = honest->view->seats[0];
+    set_put(v->seats, 0, kind != TAKES_A_SEAT);
     terms t;
     assert_int_equal(terms_read(honest->view, &t, NULL), FC_OK);
-    assert_true(kind == ADDS_A_GUEST
-                    ? charter_take_guest(&t.charter, &(guest){.key = {{9}}})
-                    : charter_take_overlay(&t.charter, older, strlen(older), w->graph));
+    if (kind == ADDS_A_GUEST)
+        assert_true(charter_take_guest(&t.charter, &(guest){.key = {{9}}}));
+    else if (kind != TAKES_A_SEAT)
+        assert_true(charter_take_overlay(&t.charter, older, strlen(older), w->graph));
     assert_true(terms_write(&t, v));
     terms_free(&t);
     view_release(b->view);
@@ -151,16 +153,35 @@ static void forge_view(world *w, forgery kind, const char *older)
     world_run(w, 0.01);
 }
 
+static world *two_workers_and_a_hub(void)
+{
+    fc_error error;
+    graph g = mesh_graph(2);
+    assert_ok(graph_add_node(&g, "hub", ROLE_RELAY, &error), error);
+    world *w = world_new(g, 1);
+    w->settings.is_elastic = true;
+    return w;
+}
+
+static void a_view_cannot_keep_a_worker_and_take_its_seat(void **state)
+{
+    (void)state;
+    world *w = two_workers_and_a_hub();
+    world_start_all(w, NO_NODE);
+    world_run(w, 2);
+    assert_true(w->hosts[0].elastic.has_seat);
+    forge_view(w, TAKES_A_SEAT, NULL);
+    expect_fault(w, 0, FC_PROTOCOL, "takes its seat");
+    world_free(w);
+}
+
 static void a_forged_view_lets_in_nobody_whom_the_owner_keeps_out(void **state)
 {
     (void)state;
     for (forgery kind = 0; kind <= IS_OLDER; kind++) {
         fc_error error;
-        graph mesh_and_hub = mesh_graph(2);
-        assert_ok(graph_add_node(&mesh_and_hub, "hub", ROLE_RELAY, &error), error);
-        world *w = world_new(mesh_and_hub, 1);
+        world *w = two_workers_and_a_hub();
         graph *g = &w->bed->g;
-        w->settings.is_elastic = true;
         g->rules.minimum = 2;
         g->rules.is_open = kind == WAS_OPEN;
         char *older = sign_next_revision(g);
@@ -187,6 +208,7 @@ int main(void)
         cmocka_unit_test(a_message_cannot_be_given_the_plan_of_its_reply),
         cmocka_unit_test(pieces_that_overlap_are_refused),
         cmocka_unit_test(a_relay_cannot_order_a_plan),
+        cmocka_unit_test(a_view_cannot_keep_a_worker_and_take_its_seat),
         cmocka_unit_test(a_forged_view_lets_in_nobody_whom_the_owner_keeps_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
