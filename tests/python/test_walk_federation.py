@@ -28,7 +28,7 @@ def train(site):
 def test_the_page_from_start_to_end(tmp_path):
     names = ["hub", "north", "south", "east", "west", "harbour", "hills", "owner"]
     with network(tmp_path, names, HUB="10.0.0.1") as (_, [hub, *five, hills, owner]):
-        north, south, east, west, _ = five
+        north, south, east, west, harbour = five
         for site in (hub, *five, hills):
             site.type(CLOSED)
             site.type(KEYS)
@@ -73,7 +73,9 @@ def test_the_page_from_start_to_end(tmp_path):
             sums = [row for row in csv.DictReader(record) if "allreduce (sum)" in row["what"]]
         assert sums and all(row["what"].endswith("under masks") for row in sums)
         assert "west" in sums[0]["contributors"]
-        for site in jobs:
+
+        for site in (north, south, east):
             site.type("touch stop")
-        for job in jobs.values():
-            job.output()
+        outputs = {site: job.output() for site, job in jobs.items()}
+        for site in (harbour, hills):
+            assert "Training is over: the secure round needs 3 workers" in outputs[site]
