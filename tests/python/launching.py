@@ -92,7 +92,7 @@ def await_post(name):
 def interrupted():
     """A hang fails the test."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
         yield
     except KeyboardInterrupt:

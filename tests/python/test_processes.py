@@ -95,9 +95,10 @@ def test_forked_children_leave_the_parent_alone(comm):
 @as_workers(2)
 def test_closing_ends_another_threads_wait(comm):
     if comm.rank == 0:
+        request = comm.ibarrier()
         threading.Timer(0.1, comm.close).start()
         with pytest.raises(fedcomm.CancelledError, match="closed"):
-            comm.barrier()
+            request.wait()
         post("closed")
     else:
         await_post("closed")

@@ -1,6 +1,7 @@
 """Federated rounds among real processes."""
 
 import os
+import time
 
 import numpy as np
 import pytest
@@ -164,13 +165,13 @@ def test_secure_rounds_go_on_through_crashes(comm):
 def lose_the_third_halfway(comm):
     """Rank 1 calls late, so only a part of rank 2's values can have been added by then."""
     own = np.full(4_000_000, [2, 4, 100][comm.rank], np.float32)
+    third = comm.allgather(np.array(os.getpid()))[2]
     comm.allreduce(own.copy(), algorithm="ring")
-    if comm.rank == 1:
-        await_post("crashing")
+    while comm.rank == 1 and os.path.exists(f"/proc/{third}"):
+        time.sleep(0.01)
     request = comm.iallreduce(own, "mean", algorithm="ring")
     if comm.rank == 2:
         assert not request.test(0.2)
-        post("crashing")
         crash()
     return request.wait()
 

@@ -47,8 +47,8 @@ def test_the_page_from_the_probe_on(lab):
     jobs[campus].await_match("^rank 0 step 3 ")
 
     cloud.type("touch late")
-    jobs[campus].await_match(r"allreduce \(mean\) of 65792 f32, took \S+; it waited most for cloud")
-
+    logged = r"allreduce \(mean\) of 65792 f32, took \S+; it waited most for cloud"
+    jobs[campus].await_match(rf"{logged}[\s\S]*^rank 0 step")  # only then is the call settled
     assert re.search(r"allreduce \(mean\) .* done +cloud, [\d.]+s\n", campus.type(STATUS))
 
     limit(switch, "cloud", "1500kbit")

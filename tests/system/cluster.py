@@ -76,6 +76,17 @@ def has_ipv6():
     return True
 
 
+def hold_port(sockets):
+    """Bound until `sockets` are closed, so that only a node of ours can come to listen on it."""
+    held = socket.socket(socket.AF_INET6 if has_ipv6() else socket.AF_INET)
+    sockets.append(held)
+    if held.family == socket.AF_INET6:
+        held.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+    held.bind(("", 0))
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    return held.getsockname()[1]
+
+
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -205,14 +216,7 @@ class Cluster:
         return self.folder / f"{self._files}-{name}"
 
     def port(self):
-        """Bound until the test ends, so that only a node of ours can come to listen on it."""
-        held = socket.socket(socket.AF_INET6 if has_ipv6() else socket.AF_INET)
-        self._ports.append(held)
-        if held.family == socket.AF_INET6:
-            held.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
-        held.bind(("", 0))
-        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        return held.getsockname()[1]
+        return hold_port(self._ports)
 
     def key(self):
         """The file, and the public half."""

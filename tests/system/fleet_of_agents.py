@@ -3,12 +3,10 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
-from contextlib import ExitStack
 
-from cluster import PATIENCE, wait_until
+from cluster import PATIENCE, hold_port, wait_until
 
 # What tasks do: `fedcomm submit` adds the arguments.
 SCRIPT = """
@@ -28,14 +26,6 @@ else:
         time.sleep(0.02)
     print("over")
 """
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.socket()) for _ in range(count)]
-        for each in sockets:
-            each.bind(("127.0.0.1", 0))
-        return [each.getsockname()[1] for each in sockets]
 
 
 def is_alive(pid):
@@ -81,6 +71,10 @@ class Fleet:
         self.agents, self.submissions, self.settings = {}, [], {}
         self.overlay, self.gate = folder / "fleet/overlay.yaml", folder / "gate"
         self.key, self.public_key = self.make_key("lab")
+        self._held = []
+
+    def port(self):
+        return hold_port(self._held)
 
     def make_key(self, name):
         path = self.folder / f"{name}.key"
@@ -90,7 +84,7 @@ class Fleet:
 
     def build(self, nodes, links=None):
         """`nodes` has each one's fields, by name. An address of None makes it dial out only."""
-        self.ports = dict(zip(nodes, free_ports(len(nodes)), strict=True))
+        self.ports = {name: self.port() for name in nodes}
         listed = [
             {"name": name, "address": f"127.0.0.1:{self.ports[name]}"} | fields
             for name, fields in nodes.items()
@@ -162,6 +156,8 @@ class Fleet:
 
     def close(self):
         """Returns the agents' exit statuses."""
+        for held in self._held:
+            held.close()
         for submission in self.submissions:
             submission.process.kill()
             submission.process.communicate()

@@ -109,16 +109,20 @@ def test_sighup_takes_a_good_overlay_and_keeps_the_old_one_otherwise(cluster):
 
 def test_status_names_what_a_round_waited_for(cluster, cli):
     hub = Hub(cluster).start()
-    assert "has not dialled in" in cli("status", hub.state)
+    wait_until(lambda: "has not dialled in" in cli("status", hub.state))
     folder = cluster.folder / ("deep" * 40)
     team = hub.open(status=folder)
     team.do(call("allreduce", MIB))
     Team(team[:2]).send(call("allreduce", MIB))
-    wait_until(lambda: sum(at["waited"] for at in hub.status()["running"]) > 1)
+
+    def statuses():
+        return [hub.status(), *json.loads(cli("status", folder, "--json"))["nodes"]]
+
+    wait_until(lambda: all(sum(at["waited"] for at in n["running"]) > 1 for n in statuses()[:3]))
     team[2].send(call("allreduce", MIB))
     team.expect("ok")
-    wait_until(lambda: hub.status()["round_count"] == 2)
-    nodes = [hub.status(), *json.loads(cli("status", folder, "--json"))["nodes"]]
+    wait_until(lambda: all(node["round_count"] == 2 for node in statuses()))
+    nodes = statuses()
     assert [node["name"] for node in nodes] == ["hub", *WORKERS]
     for node in nodes[:3]:
         last = node["rounds"][-1]

@@ -53,10 +53,13 @@ def test_a_call_outlasts_a_restart_of_the_proxy(cluster, servers, scheme):
     port = cluster.port()
     first = servers.proxy(scheme, port)
     team = cluster.open(pair(cluster), proxy=f"{scheme}://127.0.0.1:{port}")
-    team.send(*[call("allreduce", 2 * MIB, seed=seed) for seed in range(8)])
+    calls = [call("allreduce", 2 * MIB, seed=seed) for seed in range(8)]
+    team[0].send(*calls)
+    team[1].send(*calls[:-1])  # so that one is left for the second proxy
     wait_until(lambda: bytes_through(port) > MIB)
     servers.stop(first)
     servers.proxy(scheme, port)
+    team[1].send(calls[-1])
     for _ in range(8):
         team.expect("ok")
     assert bytes_through(port) > MIB

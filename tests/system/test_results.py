@@ -5,7 +5,7 @@ import random
 import time
 
 import pytest
-from cluster import MIB, OPS, TYPES, call, chain, random_network
+from cluster import MIB, OPS, TYPES, call, chain, random_network, wait_until
 
 
 @pytest.mark.parametrize("workers", range(1, 18))
@@ -47,8 +47,8 @@ def test_equal_paths_get_several_connections(cluster):
     switches = {name: {"role": "switch"} for name in ("left", "right")}
     links = chain("w0", "left", "w1") + chain("w0", "right", "w1")
     team = cluster.open(cluster.overlay({"w0": {}, "w1": {}, **switches}, links), log="debug")
+    wait_until(lambda: team[0].log.read_text().count("with w1 (rank 1) is up") > 1)
     team.do(call("allreduce", 4 * MIB + 1), call("alltoall", 2 * MIB + 1, in_place=True))
-    assert team[0].log.read_text().count("with w1 (rank 1) is up") > 1
 
 
 @pytest.mark.parametrize("workers", [4, 9])

@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 import yaml
 from cluster import PATIENCE, wait_until
-from fleet_of_agents import Fleet, free_ports, is_alive
+from fleet_of_agents import Fleet, is_alive
 from servers import BEYOND, PASSWORD, USER, servers_fixture  # noqa: F401
 
 ALLREDUCE = ["allreduce", "-b", "4096", "-e", "4096", "-n", "1"]
@@ -53,7 +53,7 @@ def test_tasks_behind_a_relay_form_a_group(fleet, cli):
     """The scheduler, too, only dials out."""
     nodes = {"hub": {"role": "relay"}, "a": {"address": None}, "b": {"address": None}}
     fleet.build(nodes, [{"between": ["hub", name]} for name in "ab"])
-    port, spare = free_ports(2)
+    port, spare = fleet.port(), fleet.port()
     fleet.start("hub", programs=[], ports=str(spare)).start("b", slots=2)
     fleet.start("a", listen=f"127.0.0.1:{port}")
     through = ["--agent", "a", "--address", f"127.0.0.1:{port}"]
@@ -70,7 +70,7 @@ def test_tasks_behind_a_relay_form_a_group(fleet, cli):
 
 @pytest.mark.parametrize("scheme", ["socks5", "http"])
 def test_a_host_and_a_submitter_work_through_a_proxy(fleet, servers, scheme):
-    port, beyond = free_ports(2)
+    port, beyond = fleet.port(), fleet.port()
     servers.proxy(scheme, port, login=True)
     proxy = {"FEDCOMM_PROXY": f"{scheme}://{USER}:{PASSWORD}@127.0.0.1:{port}"}
     script = f'until test -e {fleet.gate}; do sleep 0.02; done; exec "$0" bench "$@"'
@@ -178,7 +178,7 @@ def test_a_job_that_waits_past_its_warrant_fails(fleet, cli):
 
 
 def test_status_and_metrics_show_hosts_slots_and_jobs(fleet, cli):
-    (port,) = free_ports(1)
+    port = fleet.port()
     fleet.settings = {"FEDCOMM_PEER_TIMEOUT": "30"}
     mesh(fleet, "abc").start("b", "c", slots=0).start(
         "a", slots=3, options=["--metrics", str(port)]
