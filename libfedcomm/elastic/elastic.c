@@ -197,7 +197,7 @@ static bool agree(elastic *e)
         ask_for_view(e);
     if (e->is_broken)
         views_suspend(e);
-    if (votes_are_resuming(e) || (!e->has_news && !(e->has_put_off && may_gain(e))))
+    if (e->is_resuming || (!e->has_news && !(e->has_put_off && may_gain(e))))
         return false;
     membership_state before = core->state;
     for (bool is_new = true; is_new;) {
@@ -249,8 +249,8 @@ static void follow_fate(elastic *e)
 double elastic_step(elastic *e)
 {
     node *n = e->node;
-    double next = INFINITY;
     mesh_tick(e->mesh);
+    double next = votes_await_links(e);
     follow_fate(e);
     if (!current_view(e) && !is_leaving(e)) {
         if (e->has_news)

@@ -28,7 +28,7 @@ bool votes_are_of(const uint8_t *bytes, size_t length, const graph *overlay,
                   const uint8_t *public_key)
 {
     uint8_t identity[GRAPH_DIGEST_BYTES];
-    overlay_identity(overlay, identity);
+    (overlay->rules.has_owner ? overlay_identity : graph_digest)(overlay, identity);
     note_reader note;
     note_open(&note, bytes, length);
     bool matches = is_of(&note, identity, public_key);
@@ -55,14 +55,22 @@ void votes_resume(elastic *e, const uint8_t *bytes, size_t length)
     bulletin_release(b);
 }
 
-bool votes_are_resuming(elastic *e)
+double votes_await_links(elastic *e)
 {
+    if (!e->is_resuming)
+        return INFINITY;
     bool awaits_any = false;
-    for (uint32_t i = 0; e->is_resuming && i < e->mesh->neighbour_count; i++) {
+    for (uint32_t i = 0; i < e->mesh->neighbour_count; i++) {
         uint32_t peer = e->mesh->neighbours[i].link.peer;
         awaits_any |= current_view(e)->lives[peer] && !e->acquaintances[peer].has_spoken;
     }
-    return e->is_resuming = awaits_any && e->node->now < e->last_arrival + RESUME_GRACE;
+    double until = e->last_arrival + RESUME_GRACE;
+    if (awaits_any && e->node->now < until)
+        return until;
+    e->is_resuming = false;
+    e->has_news = true;
+    membership_set_arriving(&e->core, false);
+    return INFINITY;
 }
 
 static stored_vote vote_now(const elastic *e)

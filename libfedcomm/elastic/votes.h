@@ -10,9 +10,9 @@ bool votes_are_of(const uint8_t *bytes, size_t length, const graph *overlay,
 /* For a fresh core. Votes of another overlay, node or version are ignored, and stay stored until it
  * enters a view. */
 void votes_resume(elastic *e, const uint8_t *bytes, size_t length);
-/* It has only just resumed, and would take all whose links are not back yet for lost. Else false.
- */
-bool votes_are_resuming(elastic *e);
+/* One that has only just resumed would take all whose links are not back yet for lost. Returns
+ * until when it waits for them, or infinity once `is_resuming` is false. */
+double votes_await_links(elastic *e);
 /* False if the bulletin must not be sent. */
 bool votes_keep(elastic *e);
 /* Whether the group would end with it, and can wait for it to resume instead. */

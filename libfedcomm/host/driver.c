@@ -58,7 +58,8 @@ static fc_status start_node(driver *d, const settings *s, const identity *who, f
     node_settings chosen = s->node;
     bool resumes = s->keeper.stored &&
                    votes_are_of(s->keeper.stored, s->keeper.length, &d->graph, who->key.public_key);
-    chosen.is_elastic |= d->graph.rules.is_open || resumes;
+    /* It follows the workers' mode; but only its votes may know an owned overlay's neighbours. */
+    chosen.is_elastic |= d->graph.rules.is_open || (resumes && d->graph.rules.has_owner);
     if (engine_init(&d->engine, &d->graph, who->self, &who->key, &chosen, clock_now(), error) ||
         keep_rounds(d, s, error) || (chosen.is_elastic && start_elastic(d, s, who, error)))
         return error->status;

@@ -18,7 +18,7 @@ typedef struct {
     uint32_t node, node_count;
     uint64_t life, edition; /* the later life is the newer, and then the later edition */
     view *view;             /* the latest that it knows; NULL until it has joined */
-    bool is_arriving;       /* it is still connecting, and would rather not join yet */
+    bool is_arriving;       /* it is still connecting, and would rather wait for a view */
     bool is_leaving, is_out;
     bool wants_view; /* after this one, even with the same members */
     vote vote;

@@ -70,8 +70,7 @@ bool membership_resume(membership *m, const bulletin *stored)
     own->vote.accepted = stored->vote.accepted;
     replace_view(&own->vote.proposal, stored->vote.proposal);
     replace_view(&own->view, stored->view);
-    own->is_arriving = false;
-    own->wants_view = true;
+    own->is_arriving = own->wants_view = true;
     m->state = MEMBERSHIP_CHANGING;
     gossip_replace_own(&m->news, own);
     m->is_unposted = false;

@@ -73,7 +73,8 @@ bool membership_init(membership *m, const membership_setup *setup);
 void membership_free(membership *m);
 
 /* A node that has only just been made takes up the life that stored this bulletin, which must be
- * its last but for its links. Its view is then of no more use to it. False if memory is short. */
+ * its last but for its links. Its view is then of no more use to it. It is arriving until the host
+ * says otherwise, and so long nobody who reaches it proposes a view. False if memory is short. */
 bool membership_resume(membership *m, const bulletin *stored);
 
 void membership_set_link(membership *m, uint32_t neighbour, bool is_up);

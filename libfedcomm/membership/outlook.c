@@ -70,11 +70,14 @@ static void find_reach(walker *w, outlook *o)
     o->leader = news->self;
     uint64_t *heard_of = memset(w->unvisited, 0, w->words * sizeof *heard_of);
     for (const uint32_t *n = w->found; n < w->found + w->count; n++) {
+        const bulletin *b = news->latest[*n];
         set_put(o->reached, *n, true);
-        if (w->current->number == 0 || is_member(news->latest[*n], w->current))
+        /* Its stored promise would count for a view without those whose links are not back. */
+        o->is_incomplete |= b->is_arriving && b->view;
+        if (w->current->number == 0 || is_member(b, w->current))
             o->leader = leads_before(w->current, *n, o->leader) ? *n : o->leader;
         for (size_t i = 0; i < w->words; i++)
-            heard_of[i] |= links_up(news->latest[*n])[i];
+            heard_of[i] |= links_up(b)[i];
     }
     for (uint32_t n = 0; n < news->node_count; n++) {
         const bulletin *b = news->latest[n];

@@ -10,7 +10,7 @@
 
 typedef struct {
     uint64_t *reached;  /* from this node */
-    bool is_incomplete; /* one of them has a link up to a node that nothing has been heard of */
+    bool is_incomplete; /* one of them is resuming, or has a link up to a node not heard of */
     bool has_quorum;    /* they hold a majority of the view's voters */
     uint32_t leader;    /* the first of the view's members among them, with a seat if any has one */
     view *wanted;       /* with no settled calls or terms yet, and no new seats */

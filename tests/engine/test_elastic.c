@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "jobs.h"
+#include "libfedcomm/elastic/votes.h"
 #include "trainers.h"
 
 #define A_FEW_CALLS 2.0 /* seconds */
@@ -115,6 +116,51 @@ static void one_named_voter_of_two_goes_on_alone(void **state)
     world_crash(t->world, 0);
     expect_calls(t, 0x02U, 3);
     training_free(t);
+}
+
+typedef struct {
+    uint8_t bytes[1024];
+    size_t length;
+} stored_votes;
+
+static bool keep_votes(void *context, const uint8_t *bytes, size_t length)
+{
+    stored_votes *votes = context;
+    assert_true(length <= sizeof votes->bytes);
+    memcpy(votes->bytes, bytes, votes->length = length);
+    return true;
+}
+
+/* What it promised in one brief life must not let the first worker to come back drop the rest. */
+static void an_only_voter_that_restarts_at_any_moment_drops_nobody(void **state)
+{
+    (void)state;
+    enum { WORKERS = 4, HUB = WORKERS, RESTARTS = 25 };
+    for (uint32_t seed = 0; seed < seed_count(4); seed++) {
+        graph g = ring_of(WORKERS, true);
+        assert_int_equal(graph_add_node(&g, "hub", ROLE_AGGREGATOR, NULL), FC_OK);
+        for (uint32_t n = 0; n < WORKERS; n++)
+            assert_int_equal(graph_join(&g, n, HUB, 12e6, 1e-3, NULL), FC_OK);
+        g.rules.names_voters = g.nodes[HUB].is_named_voter = true;
+        training *t = start(g, seed);
+        world *w = t->world;
+        elastic *hub = &w->hosts[HUB].elastic;
+        stored_votes votes = {0};
+        hub->keeper = (vote_keeper){.context = &votes, .keep = keep_votes};
+        assert_true(votes_keep(hub));
+        for (uint32_t restart = 0; restart < RESTARTS; restart++) {
+            world_crash(w, HUB);
+            world_start(w, HUB);
+            hub->keeper = (vote_keeper){.context = &votes, .keep = keep_votes};
+            votes_resume(hub, votes.bytes, votes.length);
+            training_run(t, world_scale(w, 0.02, 0.5));
+            for (uint32_t n = 0; n < WORKERS; n++)
+                expect(w, current_view(hub)->lives[n], "w%u was dropped", n);
+        }
+        expect_calls(t, all_ranks(w), 5);
+        assert_int_equal(t->failures, 0);
+        training_free(t);
+    }
 }
 
 static void a_frozen_worker_learns_that_it_was_dropped(void **state)
@@ -384,6 +430,7 @@ int main(void)
         cmocka_unit_test(a_minority_says_so_and_never_goes_on),
         cmocka_unit_test(halves_wait_for_each_other),
         cmocka_unit_test(one_named_voter_of_two_goes_on_alone),
+        cmocka_unit_test(an_only_voter_that_restarts_at_any_moment_drops_nobody),
         cmocka_unit_test(a_frozen_worker_learns_that_it_was_dropped),
         cmocka_unit_test(leaving_costs_no_time_out_even_for_one_of_two),
         cmocka_unit_test(a_deadline_fails_the_call_for_the_late_worker_too),

@@ -220,7 +220,7 @@ def test_the_only_voter_is_killed_again_and_again_and_loses_nothing(cluster, tra
                 assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
             hub.start()
         run.wait_for_step(team)
-    assert record and not any(worker.all("error") for worker in team)
+    assert record and not [error for worker in team for error in worker.all("error")]
 
 
 def test_a_start_on_another_overlay_spares_the_votes(cluster, trainer):
@@ -235,6 +235,7 @@ def test_a_start_on_another_overlay_spares_the_votes(cluster, trainer):
             hub.file.write_text(text)
             hub.start().await_log("takes up its votes" if text == right else "of another overlay")
         run.wait_for_step(team)
+    assert "of another overlay" not in hub.agent.log.read_text()
 
 
 def test_two_groups_may_answer_in_one_folder(cluster, cli):
