@@ -346,3 +346,9 @@ bool membership_step(membership *m)
     post(m);
     return is_new;
 }
+
+bulletin *membership_take(membership *m, uint32_t *neighbour)
+{
+    post(m); /* or what is owed on a link that has come up since the last step would be lost */
+    return gossip_take(&m->news, neighbour);
+}

@@ -92,9 +92,6 @@ void membership_leave(membership *m);
 /* After any of those. True if there is a new view with this node in it; then step again. */
 bool membership_step(membership *m);
 
-static inline bulletin *membership_take(membership *m, uint32_t *neighbour)
-{
-    return gossip_take(&m->news, neighbour);
-}
+bulletin *membership_take(membership *m, uint32_t *neighbour);
 
 #endif

@@ -136,7 +136,7 @@ static void an_only_voter_that_restarts_at_any_moment_drops_nobody(void **state)
 {
     (void)state;
     enum { WORKERS = 4, HUB = WORKERS, RESTARTS = 25 };
-    for (uint32_t seed = 0; seed < seed_count(4); seed++) {
+    for (uint32_t seed = 0; seed < seed_count(6); seed++) {
         graph g = ring_of(WORKERS, true);
         assert_int_equal(graph_add_node(&g, "hub", ROLE_AGGREGATOR, NULL), FC_OK);
         for (uint32_t n = 0; n < WORKERS; n++)
