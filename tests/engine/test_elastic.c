@@ -131,31 +131,53 @@ static bool keep_votes(void *context, const uint8_t *bytes, size_t length)
     return true;
 }
 
-/* What it promised in one brief life must not let the first worker to come back drop the rest. */
-static void an_only_voter_that_restarts_at_any_moment_drops_nobody(void **state)
+enum { SPOKES = 4, MOST_HUBS = 2, RESTARTS = 25 };
+
+/* The hubs are the voters, and each has its share of the workers. */
+static graph hubs_of(uint32_t hubs)
+{
+    graph g = ring_of(SPOKES, true);
+    g.rules.names_voters = true;
+    for (uint32_t i = 0; i < hubs; i++) {
+        assert_int_equal(graph_add_node(&g, i ? "other" : "hub", ROLE_AGGREGATOR, NULL), FC_OK);
+        g.nodes[SPOKES + i].is_named_voter = true;
+    }
+    for (uint32_t n = 0; n < SPOKES + hubs - 1; n++)
+        assert_int_equal(graph_join(&g, n, SPOKES + (n + 1) % hubs, 12e6, 1e-3, NULL), FC_OK);
+    return g;
+}
+
+static void restart_with_votes(world *w, uint32_t index)
+{
+    elastic *e = &w->hosts[index].elastic;
+    vote_keeper keeper = e->keeper;
+    const stored_votes *votes = keeper.context;
+    world_crash(w, index);
+    world_start(w, index);
+    e->keeper = keeper;
+    votes_resume(e, votes->bytes, votes->length);
+}
+
+/* What one promised in a brief life must not let the first worker to come back drop the rest. */
+static void voters_that_restart_at_any_moment_drop_nobody(void **state)
 {
     (void)state;
-    enum { WORKERS = 4, HUB = WORKERS, RESTARTS = 25 };
-    for (uint32_t seed = 0; seed < seed_count(6); seed++) {
-        graph g = ring_of(WORKERS, true);
-        assert_int_equal(graph_add_node(&g, "hub", ROLE_AGGREGATOR, NULL), FC_OK);
-        for (uint32_t n = 0; n < WORKERS; n++)
-            assert_int_equal(graph_join(&g, n, HUB, 12e6, 1e-3, NULL), FC_OK);
-        g.rules.names_voters = g.nodes[HUB].is_named_voter = true;
-        training *t = start(g, seed);
+    for (uint32_t seed = 0; seed < seed_count(8); seed++) {
+        uint32_t hubs = seed % 4 == 3 ? MOST_HUBS : 1;
+        training *t = start(hubs_of(hubs), seed);
         world *w = t->world;
-        elastic *hub = &w->hosts[HUB].elastic;
-        stored_votes votes = {0};
-        hub->keeper = (vote_keeper){.context = &votes, .keep = keep_votes};
-        assert_true(votes_keep(hub));
+        stored_votes votes[MOST_HUBS] = {0};
+        for (uint32_t i = 0; i < hubs; i++) {
+            elastic *hub = &w->hosts[SPOKES + i].elastic;
+            hub->keeper = (vote_keeper){.context = &votes[i], .keep = keep_votes};
+            assert_true(votes_keep(hub));
+        }
         for (uint32_t restart = 0; restart < RESTARTS; restart++) {
-            world_crash(w, HUB);
-            world_start(w, HUB);
-            hub->keeper = (vote_keeper){.context = &votes, .keep = keep_votes};
-            votes_resume(hub, votes.bytes, votes.length);
+            restart_with_votes(w, SPOKES + (hubs > 1 ? world_below(w, hubs) : 0));
             training_run(t, world_scale(w, 0.02, 0.5));
-            for (uint32_t n = 0; n < WORKERS; n++)
-                expect(w, current_view(hub)->lives[n], "w%u was dropped", n);
+            const view *v = current_view(&w->hosts[SPOKES].elastic);
+            for (uint32_t n = 0; n < SPOKES + hubs; n++)
+                expect(w, v->lives[n], "%s was dropped", world_label(w, n).text);
         }
         expect_calls(t, all_ranks(w), 5);
         assert_int_equal(t->failures, 0);
@@ -430,7 +452,7 @@ int main(void)
         cmocka_unit_test(a_minority_says_so_and_never_goes_on),
         cmocka_unit_test(halves_wait_for_each_other),
         cmocka_unit_test(one_named_voter_of_two_goes_on_alone),
-        cmocka_unit_test(an_only_voter_that_restarts_at_any_moment_drops_nobody),
+        cmocka_unit_test(voters_that_restart_at_any_moment_drop_nobody),
         cmocka_unit_test(a_frozen_worker_learns_that_it_was_dropped),
         cmocka_unit_test(leaving_costs_no_time_out_even_for_one_of_two),
         cmocka_unit_test(a_deadline_fails_the_call_for_the_late_worker_too),
