@@ -121,7 +121,8 @@ static void leave(elastic *e, const fc_error *why)
         return;
     views_suspend(e);
     ledger_fail(&e->ledger, why);
-    e->leave_by = n->now + n->settings.peer_timeout;
+    double votes_from = votes_await_links(e);
+    e->leave_by = (e->is_resuming ? votes_from : n->now) + n->settings.peer_timeout;
     e->linger_until =
         n->now + (!current_view(e) && n->fault.status == FC_MISMATCH ? GREETING_LINGER : 0);
     membership_leave(&e->core);
@@ -199,7 +200,6 @@ static bool agree(elastic *e)
         views_suspend(e);
     if (e->is_resuming || (!e->has_news && !(e->has_put_off && may_gain(e))))
         return false;
-    membership_state before = core->state;
     for (bool is_new = true; is_new;) {
         e->has_news = false;
         core->puts_off_gains = !may_gain(e);
@@ -214,7 +214,8 @@ static bool agree(elastic *e)
     if (core->state == MEMBERSHIP_OUT_OF_MEMORY) {
         node_out_of_memory(e->node);
         fall_silent(e);
-    } else if (core->state == MEMBERSHIP_DROPPED && before != MEMBERSHIP_DROPPED) {
+    } else if (core->state == MEMBERSHIP_DROPPED && !e->has_fallen_out) {
+        e->has_fallen_out = true;
         views_fall_out(e);
     }
     e->has_news = false;

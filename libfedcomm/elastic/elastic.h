@@ -92,6 +92,7 @@ typedef struct {
     stored_vote stored;
     bool is_resuming;
     bool will_resume;            /* it has stopped without leaving */
+    bool has_fallen_out;         /* the core is out, and the host has been told */
     bool has_news;               /* for the core */
     bool has_put_off;            /* the core would propose, if no call were running */
     courier post;                /* for bulletins */

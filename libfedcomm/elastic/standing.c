@@ -117,10 +117,10 @@ static fc_error explain_minority(const elastic *e)
 static double watch_quorum(elastic *e)
 {
     node *n = e->node;
-    if (e->core.state != MEMBERSHIP_NO_QUORUM) {
+    if (e->core.outlook.has_quorum)
         e->quorum_lost_at = INFINITY;
+    if (e->core.state != MEMBERSHIP_NO_QUORUM)
         return INFINITY;
-    }
     if (isinf(e->quorum_lost_at)) {
         e->quorum_lost_at = n->now;
         node_log(n, LOG_WARN, "%s", explain_minority(e).text);

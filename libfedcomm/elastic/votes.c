@@ -50,7 +50,7 @@ void votes_resume(elastic *e, const uint8_t *bytes, size_t length)
         node_log(n, LOG_INFO, "it takes up its votes again, in view %" PRIu64, b->view->number);
         views_enter(e);
         views_suspend(e);
-        e->is_resuming = true;
+        e->is_resuming = e->mesh->is_established = true;
     }
     bulletin_release(b);
 }
@@ -104,7 +104,8 @@ bool votes_keep(elastic *e)
 bool votes_are_needed(const elastic *e)
 {
     const view *v = current_view(e);
-    if (!e->keeper.keep || e->stored.view == 0 || e->node->fault.status != FC_OK || e->is_over)
+    bool has_votes = e->stored.view != 0 || e->is_resuming;
+    if (!e->keeper.keep || !has_votes || e->node->fault.status != FC_OK || e->is_over)
         return false;
     for (uint32_t n = 0; n < e->overlay.node_count; n++) {
         if (n != e->node->self && v->lives[n] && set_has(e->voters, n))

@@ -3,7 +3,6 @@
 
 #include "base/array.h"
 #include "jobs.h"
-#include "libfedcomm/elastic/votes.h"
 #include "trainers.h"
 
 #define A_FEW_CALLS 2.0 /* seconds */
@@ -46,10 +45,6 @@ static void partition(world *w, uint32_t side, bool is_blocked)
         }
     }
 }
-
-#define expect_calls(t, present, seconds)                                                          \
-    expect((t)->world, training_reaches(t, present, seconds), "no call among %x in %g s", present, \
-           (double)(seconds))
 
 static void survivors_go_on_after_a_crash_and_take_the_worker_back(void **state)
 {
@@ -116,73 +111,6 @@ static void one_named_voter_of_two_goes_on_alone(void **state)
     world_crash(t->world, 0);
     expect_calls(t, 0x02U, 3);
     training_free(t);
-}
-
-typedef struct {
-    uint8_t bytes[1024];
-    size_t length;
-} stored_votes;
-
-static bool keep_votes(void *context, const uint8_t *bytes, size_t length)
-{
-    stored_votes *votes = context;
-    assert_true(length <= sizeof votes->bytes);
-    memcpy(votes->bytes, bytes, votes->length = length);
-    return true;
-}
-
-enum { SPOKES = 4, MOST_HUBS = 2, RESTARTS = 25 };
-
-/* The hubs are the voters, and each has its share of the workers. */
-static graph hubs_of(uint32_t hubs)
-{
-    graph g = ring_of(SPOKES, true);
-    g.rules.names_voters = true;
-    for (uint32_t i = 0; i < hubs; i++) {
-        assert_int_equal(graph_add_node(&g, i ? "other" : "hub", ROLE_AGGREGATOR, NULL), FC_OK);
-        g.nodes[SPOKES + i].is_named_voter = true;
-    }
-    for (uint32_t n = 0; n < SPOKES + hubs - 1; n++)
-        assert_int_equal(graph_join(&g, n, SPOKES + (n + 1) % hubs, 12e6, 1e-3, NULL), FC_OK);
-    return g;
-}
-
-static void restart_with_votes(world *w, uint32_t index)
-{
-    elastic *e = &w->hosts[index].elastic;
-    vote_keeper keeper = e->keeper;
-    const stored_votes *votes = keeper.context;
-    world_crash(w, index);
-    world_start(w, index);
-    e->keeper = keeper;
-    votes_resume(e, votes->bytes, votes->length);
-}
-
-/* What one promised in a brief life must not let the first worker to come back drop the rest. */
-static void voters_that_restart_at_any_moment_drop_nobody(void **state)
-{
-    (void)state;
-    for (uint32_t seed = 0; seed < seed_count(8); seed++) {
-        uint32_t hubs = seed % 4 == 3 ? MOST_HUBS : 1;
-        training *t = start(hubs_of(hubs), seed);
-        world *w = t->world;
-        stored_votes votes[MOST_HUBS] = {0};
-        for (uint32_t i = 0; i < hubs; i++) {
-            elastic *hub = &w->hosts[SPOKES + i].elastic;
-            hub->keeper = (vote_keeper){.context = &votes[i], .keep = keep_votes};
-            assert_true(votes_keep(hub));
-        }
-        for (uint32_t restart = 0; restart < RESTARTS; restart++) {
-            restart_with_votes(w, SPOKES + (hubs > 1 ? world_below(w, hubs) : 0));
-            training_run(t, world_scale(w, 0.02, 0.5));
-            const view *v = current_view(&w->hosts[SPOKES].elastic);
-            for (uint32_t n = 0; n < SPOKES + hubs; n++)
-                expect(w, v->lives[n], "%s was dropped", world_label(w, n).text);
-        }
-        expect_calls(t, all_ranks(w), 5);
-        assert_int_equal(t->failures, 0);
-        training_free(t);
-    }
 }
 
 static void a_frozen_worker_learns_that_it_was_dropped(void **state)
@@ -452,7 +380,6 @@ int main(void)
         cmocka_unit_test(a_minority_says_so_and_never_goes_on),
         cmocka_unit_test(halves_wait_for_each_other),
         cmocka_unit_test(one_named_voter_of_two_goes_on_alone),
-        cmocka_unit_test(voters_that_restart_at_any_moment_drop_nobody),
         cmocka_unit_test(a_frozen_worker_learns_that_it_was_dropped),
         cmocka_unit_test(leaving_costs_no_time_out_even_for_one_of_two),
         cmocka_unit_test(a_deadline_fails_the_call_for_the_late_worker_too),

@@ -52,6 +52,10 @@ bool training_reaches(training *t, uint32_t present, double seconds);
 /* Also for a node that is down. */
 void training_restart(training *t, uint32_t index);
 
+#define expect_calls(t, present, seconds)                                                          \
+    expect((t)->world, training_reaches(t, present, seconds), "no call among %x in %g s", present, \
+           (double)(seconds))
+
 static inline uint32_t all_ranks(const world *w)
 {
     return (1U << w->graph->worker_count) - 1;
