@@ -67,7 +67,7 @@ static int show_pass(meeting *m)
     block *pass =
         handshake_write_pass(&m->connection.handshake, &m->node, m->link.peer, CHECK_LANE, NULL);
     if (!pass)
-        return ENOKEY;
+        return m->node.fault.status == FC_MEMORY ? ENOMEM : ENOKEY;
     zmtp_hello hello = {.pass.length = pass->length};
     memcpy(hello.pass.bytes, pass->data, pass->length);
     block_release(&m->node.pool, pass);

@@ -246,7 +246,7 @@ static bool take_second(courier *c, const record *r, const uint8_t *body)
     correspondent *with = &c->correspondents[r->source];
     if (with->tunnel.out)
         return true;
-    if (!tunnel_finish(&with->tunnel, body, r->length))
+    if (!tunnel_finish(&with->tunnel, c->mesh->node, body, r->length))
         return false;
     while (with->waiting) {
         block *piece = with->waiting;

@@ -89,6 +89,8 @@ block *handshake_write_pass(noise_handshake *state, node *n, uint32_t peer, uint
     key_generate(&ephemeral);
     noise_begin(state, &n->key, n->overlay->nodes[peer].key, prologue, sizeof prologue - 1);
     block *pass = block_new(&n->pool, NOISE_FIRST_OVERHEAD + length);
+    if (!pass)
+        node_out_of_memory(n);
     bool good = pass && noise_write_first(state, &ephemeral, payload, length, pass->data);
     key_wipe(&ephemeral);
     return keep_if(good, n, pass);

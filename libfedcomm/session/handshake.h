@@ -41,7 +41,7 @@ enum { CHECK_LANE = 1 << 16 };
 
 /* Writers return NULL on failure. `allowance` is what this end takes without credit. */
 
-/* `ticket` may be NULL. */
+/* `ticket` may be NULL. A lack of memory fails the node; any other failure is of the peer's key. */
 block *handshake_write_pass(noise_handshake *state, node *n, uint32_t peer, uint32_t lane,
                             const uint8_t *ticket);
 bool handshake_read_pass(const node *n, const uint8_t *bytes, size_t length, gate_pass *pass);

@@ -26,6 +26,8 @@ static block *write_message(noise_handshake *state, node *n)
     key_generate(&ephemeral);
     size_t overhead = state->initiator ? NOISE_FIRST_OVERHEAD : NOISE_SECOND_OVERHEAD;
     block *message = block_new(&n->pool, overhead + PAYLOAD);
+    if (!message)
+        node_out_of_memory(n);
     bool good = message && (state->initiator ? noise_write_first : noise_write_second)(
                                state, &ephemeral, &offer, PAYLOAD, message->data);
     key_wipe(&ephemeral);
@@ -35,7 +37,7 @@ static block *write_message(noise_handshake *state, node *n)
     return NULL;
 }
 
-static cipher *initiators_cipher(noise_handshake *state, uint8_t their_offer)
+static cipher *initiators_cipher(noise_handshake *state, node *n, uint8_t their_offer)
 {
     bool initiator = state->initiator;
     noise_keys keys;
@@ -43,6 +45,8 @@ static cipher *initiators_cipher(noise_handshake *state, uint8_t their_offer)
     cipher *c = cipher_new(cipher_choose(cipher_offer(), their_offer),
                            initiator ? keys.send : keys.receive);
     sodium_memzero(&keys, sizeof keys);
+    if (!c)
+        node_out_of_memory(n);
     return c;
 }
 
@@ -66,7 +70,7 @@ block *tunnel_answer(tunnel *t, node *n, uint32_t peer, const uint8_t *first, si
         memcmp(state.remote_static, n->overlay->nodes[peer].key, KEY_BYTES) == 0)
         answer = write_message(&state, n);
     if (answer)
-        t->in = initiators_cipher(&state, offer);
+        t->in = initiators_cipher(&state, n, offer);
     sodium_memzero(&state, sizeof state);
     if (t->in)
         return answer;
@@ -74,13 +78,13 @@ block *tunnel_answer(tunnel *t, node *n, uint32_t peer, const uint8_t *first, si
     return NULL;
 }
 
-bool tunnel_finish(tunnel *t, const uint8_t *second, size_t length)
+bool tunnel_finish(tunnel *t, node *n, const uint8_t *second, size_t length)
 {
     uint8_t offer;
     if (!t->starting || length != NOISE_SECOND_OVERHEAD + PAYLOAD ||
         !noise_read_second(t->starting, second, length, &offer))
         return false;
-    t->out = initiators_cipher(t->starting, offer);
+    t->out = initiators_cipher(t->starting, n, offer);
     free(t->starting);
     t->starting = NULL;
     return t->out != NULL;

@@ -22,7 +22,7 @@ typedef enum { TUNNEL_OPENED, TUNNEL_REPLAYED, TUNNEL_FORGED } tunnel_result;
 /* The handshake's first message and its answer; NULL on failure. */
 block *tunnel_start(tunnel *t, node *n, uint32_t peer);
 block *tunnel_answer(tunnel *t, node *n, uint32_t peer, const uint8_t *first, size_t length);
-bool tunnel_finish(tunnel *t, const uint8_t *second, size_t length);
+bool tunnel_finish(tunnel *t, node *n, const uint8_t *second, size_t length);
 
 /* `length` includes the tag. */
 tunnel_result tunnel_open(tunnel *t, node *n, uint64_t counter, const void *context,
