@@ -50,7 +50,8 @@ void job_attempt_begin(open_job *j, siting *decided)
     j->attempt++;
     if (!open_job_find_hosts(j)) {
         open_job_turn(j, JOB_FAILED,
-                      "the measurement has a host that the fleet lacks; measure again");
+                      j->placed ? "the measurement has a host that the fleet lacks; measure again"
+                                : "its scheduler ran out of memory");
         return;
     }
     open_job_turn(j, JOB_STARTING, "");

@@ -63,7 +63,8 @@ void open_job_free(open_job *j);
 /* Whether all is on disk. */
 bool open_job_save(open_job *j);
 
-/* After `tasks` and `plan` have been set. False if memory ran out, or a host is unknown. */
+/* After `tasks` and `plan` have been set. False if a host is unknown, or if memory ran out; then
+ * `placed` is NULL. */
 bool open_job_find_hosts(open_job *j);
 
 /* A line for the submitter, in the job's output. */

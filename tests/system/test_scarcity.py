@@ -27,7 +27,7 @@ import trainers  # noqa: E402
 EXAMPLES = ROOT / "examples"
 FEW_DESCRIPTORS = 12  # fewer than a worker has open, and more than it polls at once
 AT_ONCE = 4  # runs; they mostly wait
-SHARES = [pytest.param(6, id="some"), pytest.param(1, id="all", marks=pytest.mark.slow)]
+SHARES = [pytest.param(13, id="some"), pytest.param(1, id="all", marks=pytest.mark.slow)]
 NO_MEMORY = "memory|cannot start a.* thread"
 NO_DESCRIPTORS = "Too many open files|ulimit -n"
 
@@ -142,11 +142,11 @@ def preload(worker, sanitizers):
 
 
 def failures(listing, share):
-    """The variables that fail each site: once, and for every other site from then on."""
+    """The variables that fail each site: once, and from then on. An odd share takes some of both."""
     sites = sorted(set(listing.read_text().splitlines()))
     assert sites
-    ways = [{"ALLOCATION_FAILS": site} for site in sites[::share]]
-    return [way | {"ALLOCATION_STAYS": "1"} if i % 2 else way for i, way in enumerate(ways)]
+    ways = ({}, {"ALLOCATION_STAYS": "1"})
+    return [{"ALLOCATION_FAILS": site} | way for site in sites for way in ways][::share]
 
 
 @pytest.mark.parametrize("share", SHARES)
@@ -206,7 +206,7 @@ def test_workers_without_memory(cluster, worker, preload, tmp_path, share):
         listing = tmp_path / scene
         assert run(scene, {"ALLOCATION_SITES": str(listing)}).returncode == 0
         for variables in failures(listing, 1):
-            trials.setdefault(variables["ALLOCATION_FAILS"], (scene, variables))
+            trials.setdefault(str(variables), (scene, variables))
     chosen = list(trials.values())[::share]
     with ThreadPoolExecutor(AT_ONCE) as pool:
         results = list(pool.map(lambda trial: run(*trial), chosen))
@@ -221,7 +221,7 @@ def test_workers_without_memory(cluster, worker, preload, tmp_path, share):
     assert not faults, "\n".join(map(str, faults))
 
 
-@pytest.mark.parametrize("share", [pytest.param(60, id="some"), SHARES[1]])
+@pytest.mark.parametrize("share", [pytest.param(121, id="some"), SHARES[1]])
 def test_an_agent_and_its_guests_without_memory(cluster, fedcomm, worker, preload, tmp_path, share):
     pools = queue.Queue()
     for i in range(AT_ONCE):
