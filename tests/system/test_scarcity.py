@@ -142,7 +142,7 @@ def preload(worker, sanitizers):
 
 
 def failures(listing, share):
-    """The variables that fail each site: once, and from then on. An odd share takes some of both."""
+    """The variables that fail each site: once, and from then on. An odd share mixes the two."""
     sites = sorted(set(listing.read_text().splitlines()))
     assert sites
     ways = ({}, {"ALLOCATION_STAYS": "1"})
