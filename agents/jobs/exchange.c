@@ -102,10 +102,16 @@ void exchange_close(exchange *x)
     free(x->polled);
 }
 
+static void tell_of_no_memory(const exchange *x)
+{
+    home_log(x->home, LOG_ERROR, "it drops a connection: out of memory");
+}
+
 static contact *add_contact(exchange *x, int socket, uint32_t dialled)
 {
     contact *c = malloc(sizeof *c);
     if (!c) {
+        tell_of_no_memory(x);
         close_descriptor(&socket);
         return NULL;
     }
@@ -226,7 +232,7 @@ static void drop(exchange *x, contact *c)
     fleet_peer *peer = c->node != NO_NODE ? &x->peers[c->node] : NULL;
     fc_error why;
     if (c->circuit.lacked_memory)
-        home_log(x->home, LOG_ERROR, "it drops a connection: out of memory");
+        tell_of_no_memory(x);
     if (peer && peer->line == c) {
         home_log(x->home, LOG_INFO, "a line to %s has ended", home_name_of(x->home, c->node));
         peer->line = NULL;
