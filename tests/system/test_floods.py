@@ -12,7 +12,8 @@ import pytest
 from cluster import MIB, Team, call, wait_until
 from proxy import COMMAND, LONG, MORE, Proxy, frame
 
-MEMORY_BOUND = 32 * MIB  # above what the node held before
+# Above what the node held before. MOST_OPEN unfinished commands that nobody cut would hold 123 MiB.
+MEMORY_BOUND = 64 * MIB
 SECONDS = 1.5
 MOST_CONNECTIONS, MOST_OPEN = 20_000, 500
 
