@@ -19,14 +19,6 @@ cipher *__wrap_cipher_new(cipher_kind kind, const uint8_t *key)
     return until_failure-- == 0 ? NULL : __real_cipher_new(kind, key);
 }
 
-static bool is_open(const world *w)
-{
-    bool all_are = true;
-    for (uint32_t i = 0; i < w->graph->node_count; i++)
-        all_are &= w->hosts[i].engine.group.open;
-    return all_are;
-}
-
 static void a_lack_of_memory_is_blamed_on_no_key_or_peer(void **state)
 {
     (void)state;
@@ -35,7 +27,7 @@ static void a_lack_of_memory_is_blamed_on_no_key_or_peer(void **state)
         world *w = world_new(line_graph(3, 1e8, 1e-3), 1); /* the ends need a tunnel */
         until_failure = failing;
         world_start_all(w, NO_NODE);
-        if (world_run_until(w, is_open, 1)) {
+        if (world_run_until(w, world_is_open, 1)) {
             job_new(w, alltoall_of(4, "direct"));
             jobs_make_all(w, 0);
         }

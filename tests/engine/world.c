@@ -399,7 +399,7 @@ void world_run(world *w, double seconds)
         continue;
 }
 
-static bool is_open(const world *w)
+bool world_is_open(const world *w)
 {
     for (uint32_t i = 0; i < w->graph->node_count; i++) {
         if (w->graph->nodes[i].role != ROLE_SWITCH && !w->hosts[i].engine.group.open)
@@ -411,7 +411,7 @@ static bool is_open(const world *w)
 void world_open(world *w)
 {
     world_start_all(w, NO_NODE);
-    expect(w, world_run_until(w, is_open, 20), "the group did not open: %s",
+    expect(w, world_run_until(w, world_is_open, 20), "the group did not open: %s",
            w->hosts[w->graph->workers[0]].engine.node.fault.text);
     fc_error error;
     const uint64_t *places = w->hosts[w->graph->workers[0]].engine.group.locality.places;

@@ -104,6 +104,7 @@ engine *world_enter(world *w, uint32_t index);
 void world_step(world *w, uint32_t index);
 
 typedef bool world_condition(const world *w);
+bool world_is_open(const world *w); /* the group, at every host */
 bool world_run_until(world *w, world_condition *condition, double seconds);
 void world_run(world *w, double seconds);
 

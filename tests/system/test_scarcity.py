@@ -334,18 +334,14 @@ def test_a_rendezvous_without_memory(cluster, worker, preload, tmp_path):
 
 
 @pytest.mark.parametrize("share", [pytest.param(40, id="some"), SHARES[1]])
-def test_agents_that_run_jobs_without_memory(cluster, fedcomm, preload, tmp_path, share):
+def test_agents_that_run_jobs_without_memory(fedcomm, preload, tmp_path, share):
     """Two agents and a submitter. The job's only right end is with its second task's status."""
     script = 'echo said; test "$FEDCOMM_TASK" = t || exit 7'
     programs = [{"name": "script", "command": ["/bin/sh", "-c", script]}]
 
-    hosts = queue.Queue()
-    for _ in range(AT_ONCE):
-        hosts.put({name: {"address": f"127.0.0.1:{cluster.port()}"} for name in "ab"})
-
     def run(number, variables):
         (folder := tmp_path / str(number)).mkdir()
-        fleet = Fleet(fedcomm, folder).build(nodes := hosts.get())
+        fleet = Fleet(fedcomm, folder).build({"a": {}, "b": {}})
         path = fleet.job([{"name": "t", "pin": "a"}, "u"])
         logs, started = [folder / f"{name}.log" for name in ("a", "b", "submit")], []
 
@@ -369,7 +365,7 @@ def test_agents_that_run_jobs_without_memory(cluster, fedcomm, preload, tmp_path
             try:
                 statuses = end_all(started)
             finally:
-                hosts.put(nodes)
+                fleet.close()
         said = "".join(log.read_text() for log in logs if log.exists())
         assert set(statuses[:2]) <= {0, 1, -signal.SIGTERM}, (statuses, said)
         if statuses[2:] != [7]:
